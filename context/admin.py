@@ -1,0 +1,1 @@
+import context.conversations.admin  # noqa: F401

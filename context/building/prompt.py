@@ -1,0 +1,177 @@
+"""Packs what a character has in mind into chat messages that fit a budget. Pure: no database, no clock."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from context.building.budget import Budget, shorten
+from context.building.wording import Wording
+from context.conversations.models import Role
+from context.conversations.recall import Recollection
+
+# What chat templates add around each message, and before the answer.
+MESSAGE_TOKENS = 4
+_ANSWER_TOKENS = 3
+# The last few messages come before anything recalled: without them the latest makes no sense.
+CLOSE_MESSAGES = 4
+_TAG = re.compile(r"<(?=\s*/?\s*recalled)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Material:
+    wording: Wording
+    zone: ZoneInfo
+    is_group: bool
+    persona: str
+    situation: Sequence[str]
+    latest: Recollection | None
+    recent: Sequence[Recollection]  # newest first
+    recalled: Sequence[Recollection]  # best first
+
+
+@dataclass(frozen=True)
+class Item:
+    kind: str
+    id: str
+    conversation_id: str | None
+    text: str
+    score: float
+    tokens: int
+    why: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Context:
+    messages: list[dict[str, str]]
+    items: list[Item]
+    token_count: int
+
+
+def pack(
+    material: Material, max_tokens: int, count: Callable[[str], int], alternate: bool = False
+) -> Context:
+    room = max_tokens - _ANSWER_TOKENS - MESSAGE_TOKENS
+    while True:
+        context = _Packer(material, Budget(room, count)).pack(alternate)
+        # A real tokenizer may count joined text higher than its parts.
+        if context.token_count <= max_tokens:
+            return context
+        room -= context.token_count - max_tokens
+
+
+class _Packer:
+    def __init__(self, material: Material, budget: Budget) -> None:
+        self.material, self.budget, self.total = material, budget, budget.left
+        self.transcript: list[tuple[Recollection, str]] = []  # newest first
+        self.recalled: dict[int, tuple[Recollection, str, int]] = {}
+        self.frame = f"{material.wording.recalled}\n<recalled>\n{{}}\n</recalled>"
+
+    def pack(self, alternate: bool) -> Context:
+        material, budget = self.material, self.budget
+        persona_tokens = budget.count(material.persona)
+        latest = ""
+        if material.latest:
+            # A long message and a long persona share the room; neither may push the other out.
+            room = max(self.total // 2, self.total * 3 // 4 - persona_tokens, min(self.total, 32))
+            latest = budget.take_shortened(
+                self._spoken(material.latest), room, extra=MESSAGE_TOKENS, keep="both"
+            )
+        persona = budget.take_shortened(material.persona, budget.left * 3 // 4, extra=2)
+        situation = [line for line in material.situation if budget.take(line, extra=2)]
+
+        self._take_transcript(CLOSE_MESSAGES, budget.left // 3)
+        self._take_recalled(budget.left * 3 // 5)
+        self._take_transcript(len(material.recent), budget.left)
+        self._take_recalled(budget.left)
+
+        turns = [(said.role, text) for said, text in reversed(self.transcript)]
+        messages = _chat([*turns, *([(Role.USER, latest)] if latest else [])], alternate)
+        if system := "\n\n".join(filter(None, [persona, "\n".join(situation), self._recalled_block()])):
+            messages.insert(0, {"role": "system", "content": system})
+        tokens = sum(budget.count(message["content"]) + MESSAGE_TOKENS for message in messages)
+        return Context(messages, self._items(), tokens + _ANSWER_TOKENS if messages else 0)
+
+    def _take_transcript(self, up_to: int, share: int) -> None:
+        floor = self.budget.left - share
+        for said in self.material.recent[len(self.transcript) : up_to]:
+            # One very long message must not hide everything before it.
+            text = shorten(self._spoken(said), max(self.total // 4, 20), self.budget.count, "both")
+            refund = self.recalled[said.document_id][2] if said.document_id in self.recalled else 0
+            self.budget.give_back(refund)
+            if not self.budget.take(text, extra=MESSAGE_TOKENS, at_most=self.budget.left - floor):
+                self.budget.give_back(-refund)
+                return
+            self.recalled.pop(said.document_id, None)
+            self.transcript.append((said, text))
+
+    def _take_recalled(self, share: int) -> None:
+        floor = self.budget.left - share
+        shown = {said.document_id for said, _ in self.transcript}
+        for found in self.material.recalled:
+            if found.document_id in shown or found.document_id in self.recalled:
+                continue
+            frame_tokens = 0 if self.recalled else self.budget.count(self.frame) + 2
+            # The best match may use whatever is left, so that a small budget still remembers.
+            room = self.budget.left - (floor if self.recalled else 0)
+            line = self._line(found)
+            if spent := self.budget.take(line, extra=1 + frame_tokens, at_most=room):
+                self.recalled[found.document_id] = (found, line, spent - frame_tokens)
+
+    def _line(self, found: Recollection) -> str:
+        text = excerpt(
+            _one_line(found.text), found.why.get("terms", []), max(self.total // 6, 40), self.budget.count
+        )
+        day = found.at.astimezone(self.material.zone).date().isoformat()
+        return _TAG.sub("‹", f"[{day}] {self._speaker(found)}: {text}")
+
+    def _speaker(self, said: Recollection) -> str:
+        wording = self.material.wording
+        if said.role == Role.CHARACTER:
+            return wording.you
+        return _one_line(said.user_name) or (said.user_id if self.material.is_group else "") or wording.user
+
+    def _spoken(self, said: Recollection) -> str:
+        if self.material.is_group and said.role == Role.USER:
+            # Indented, so that a line of someone's message cannot pass for another speaker.
+            return f"{self._speaker(said)}: " + "\n  ".join(said.text.splitlines())
+        return said.text
+
+    def _recalled_block(self) -> str:
+        in_time = sorted(self.recalled.values(), key=lambda entry: (entry[0].at, entry[0].document_id))
+        return self.frame.format("\n".join(line for _, line, _ in in_time)) if in_time else ""
+
+    def _items(self) -> list[Item]:
+        best_first = sorted(self.recalled.values(), key=lambda entry: -entry[0].score)
+        return [
+            Item(r.kind, r.id, r.conversation_id, r.text, r.score, cost, r.why) for r, _, cost in best_first
+        ]
+
+
+def excerpt(text: str, terms: Sequence[str], tokens: int, count: Callable[[str], int]) -> str:
+    """The part of a long text that the query matched."""
+    if count(text) <= tokens:
+        return text
+    lowered = text.lower()
+    first = next(
+        (place for term in sorted(terms, key=len, reverse=True) if (place := lowered.find(term)) >= 0), 0
+    )
+    start = max(0, first - tokens // 4)
+    return shorten(f"…{text[start:]}" if start else text, tokens, count)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _chat(turns: Sequence[tuple[str | None, str]], alternate: bool) -> list[dict[str, str]]:
+    """A reply's chunks become one message. With `alternate`, so do a user's, and a user speaks first."""
+    messages: list[dict[str, str]] = []
+    for speaker, text in turns:
+        role = "assistant" if speaker == Role.CHARACTER else "user"
+        if messages and messages[-1]["role"] == role and (alternate or role == "assistant"):
+            messages[-1]["content"] += f"\n{text}"
+        elif messages or role == "user" or not alternate:
+            messages.append({"role": role, "content": text})
+    return messages

@@ -1,0 +1,97 @@
+from zoneinfo import ZoneInfo
+
+from django.db import models
+from django.utils.timezone import now
+from django.utils.translation import gettext_lazy as _
+
+from memory import limits
+from memory.access.models import Scoped
+from memory.characters.models import Character, Person, Scene
+from memory.refs import ref_field
+from memory.search.models import Document, Scope
+
+
+class Conversation(Scoped):
+    """One character's ear on one chat."""
+
+    character = models.ForeignKey(Character, models.CASCADE, db_index=False, verbose_name=_("character"))
+    ref = ref_field()
+    is_group = models.BooleanField(_("group"))
+    person = models.ForeignKey(Person, models.CASCADE, null=True, verbose_name=_("user"))
+    scene = models.ForeignKey(Scene, models.SET_NULL, null=True, verbose_name=_("scene"))
+    timezone = models.CharField(_("time zone"), max_length=64, blank=True, default="")
+    # Null only while a group is being made: its scope is named after it.
+    scope = models.ForeignKey(Scope, models.CASCADE, null=True)
+    user_messages = models.PositiveIntegerField(_("user messages"), default=0)
+    # Raising it is the conversation's lock, and drops its cached meta in every process.
+    revision = models.BigIntegerField(default=0)
+    created_at = models.DateTimeField(_("created"), default=now)
+    last_at = models.DateTimeField(_("last message"), null=True)
+
+    class Meta:
+        verbose_name = _("conversation")
+        verbose_name_plural = _("conversations")
+        constraints = [
+            models.UniqueConstraint(fields=["character", "ref"], name="conversation_ref"),
+            models.CheckConstraint(
+                condition=models.Q(is_group=True, person=None)
+                | models.Q(is_group=False, person__isnull=False),
+                name="direct_has_one_user",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.ref
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone or self.character.timezone)
+
+    @property
+    def group(self) -> int:
+        return self.pk if self.is_group else 0
+
+
+class Role(models.TextChoices):
+    USER = "user", _("user")
+    CHARACTER = "character", _("character")
+
+
+class Message(Scoped):
+    workspace_path = "conversation__character__workspace"
+    character_path = "conversation__character__ref"
+
+    # Holds the text, the scene, and who may recall it.
+    document = models.OneToOneField(Document, models.CASCADE, primary_key=True)
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, related_name="messages", db_index=False, verbose_name=_("conversation")
+    )
+    ref = ref_field()
+    role = models.CharField(_("role"), max_length=9, choices=Role.choices)
+    author = models.ForeignKey(Person, models.CASCADE, null=True, db_index=False, verbose_name=_("user"))
+    # Kept per message: a name given in private must not show in a group.
+    author_name = models.CharField(_("name"), max_length=limits.NAME_LENGTH, blank=True, default="")
+    sent_at = models.DateTimeField(_("sent"))
+    # A user message's place in its sitting, from 1.
+    turn_index = models.PositiveIntegerField(default=0)
+    # Said to the character as it happened: neither overheard nor imported.
+    starts_turn = models.BooleanField(default=False)
+    reply_ref = models.CharField(_("reply"), max_length=limits.ID_LENGTH, blank=True, default="")
+    # The last thing that the character got out before its reply was cancelled.
+    interrupted = models.BooleanField(_("interrupted"), default=False)
+
+    class Meta:
+        verbose_name = _("message")
+        verbose_name_plural = _("messages")
+        constraints = [models.UniqueConstraint(fields=["conversation", "ref"], name="message_ref")]
+        indexes = [
+            models.Index(fields=["conversation", "role", "sent_at", "document"], name="message_order"),
+            models.Index(fields=["author", "conversation", "sent_at", "document"], name="message_author"),
+        ]
+
+    def __str__(self) -> str:
+        return self.ref
+
+    @property
+    def text(self) -> str:
+        return self.document.text

@@ -1,0 +1,3 @@
+from context.conversations.models import Conversation, Message
+
+__all__ = ["Conversation", "Message"]

@@ -1,0 +1,13 @@
+from django.apps import AppConfig
+from django.core import checks
+
+
+class SiteConfig(AppConfig):
+    name = "humanlike_site"
+
+    def ready(self) -> None:
+        from humanlike_site.celery import app
+        from humanlike_site.checks import check_settings
+
+        app.set_default()
+        checks.register(check_settings)

@@ -1,0 +1,63 @@
+"""The Celery app, and a pool in which slow work cannot delay a chunk."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from celery import Celery
+from celery.concurrency.base import BasePool, apply_target
+from celery.concurrency.thread import ApplyResult  # type: ignore[attr-defined]
+from django.db import close_old_connections
+
+# Each queue has its own threads. Webhooks mostly wait, so they get many.
+THREADS = {"chunks": 2, "webhooks": 32, "slow": 2}
+_QUEUES = {
+    "replies.send_due": "chunks",
+    "replies.end_due_turns": "chunks",
+    "replies.send_webhooks": "webhooks",
+}
+
+# Celery's Django fixup would close the database connection around every task.
+app = Celery("humanlike", fixups=[], include=["replies.tasks"])
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.conf.task_default_queue = "slow"
+app.conf.task_routes = {task: {"queue": queue} for task, queue in _QUEUES.items()}
+
+
+class LanePool(BasePool):
+    body_can_be_buffer = True
+    signal_safe = False
+
+    def on_start(self) -> None:
+        self._lanes = {queue: ThreadPoolExecutor(threads, queue) for queue, threads in THREADS.items()}
+
+    def on_stop(self) -> None:
+        for lane in self._lanes.values():
+            lane.shutdown(wait=False, cancel_futures=True)
+
+    def on_apply(
+        self,
+        target: Callable[..., Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        callback: Callable[..., Any],
+        accept_callback: Callable[..., Any],
+        **options: Any,
+    ) -> ApplyResult:
+        def run() -> None:
+            try:
+                apply_target(target, args, kwargs, callback, accept_callback)
+            finally:
+                close_old_connections()
+
+        return ApplyResult(self._lanes[_QUEUES.get(args[0], "slow")].submit(run))
+
+
+def worker_options(queues: list[str]) -> dict[str, Any]:
+    quiet = dict.fromkeys(["without_gossip", "without_mingle", "without_heartbeat"], True)
+    return {
+        "pool_cls": LanePool,
+        "queues": queues,
+        "concurrency": sum(THREADS[queue] for queue in queues),
+        **quiet,
+    }

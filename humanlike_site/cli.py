@@ -1,0 +1,40 @@
+"""The `humanlike` command: Django's own, with a data folder ready."""
+
+import os
+import sys
+from importlib.metadata import version
+
+from django.core.exceptions import ImproperlyConfigured
+
+from humanlike_site import environment
+
+_USAGE = """\
+usage: humanlike COMMAND [options]
+
+  serve     Run the API, the admin and the websockets
+  key       Create, list or revoke API keys
+  worker    Run background work, when REDIS_URL is set
+
+'humanlike COMMAND --help' explains one. 'humanlike help' lists Django's commands, which work too."""
+
+
+def main() -> None:
+    if sys.argv[1:] in ([], ["-h"], ["--help"], ["--version"]):
+        print(version("humanlike") if "--version" in sys.argv else _USAGE)
+        return
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "humanlike_site.settings")
+    # Searches are small: a BLAS thread pool would cost memory, and spin on cores that requests need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    import django
+    from django.core.management import execute_from_command_line
+    from django.db import OperationalError
+
+    try:
+        environment.load_dotenv()
+        environment.prepare_home()
+        django.setup()
+        execute_from_command_line()
+    except ImproperlyConfigured as error:
+        sys.exit(f"humanlike: {error}")
+    except OperationalError as error:
+        sys.exit(f"humanlike: Cannot use the database. Check DATABASE_URL and HUMANLIKE_HOME.\n{error}")

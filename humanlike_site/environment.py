@@ -1,0 +1,70 @@
+"""Reads the environment and the data folder. It runs before Django does."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+import environ
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+
+_SWITCH = {
+    "on": True,
+    "true": True,
+    "yes": True,
+    "1": True,
+    "off": False,
+    "false": False,
+    "no": False,
+    "0": False,
+}
+
+
+def load_dotenv() -> None:
+    """A `.env` in the current folder fills in what the environment leaves unset."""
+    if Path(".env").is_file():
+        environ.Env.read_env(".env", encoding="utf-8-sig", parse_comments=False)
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def words(name: str) -> list[str]:
+    return text(name).replace(",", " ").split()
+
+
+def switch(name: str, default: bool) -> bool:
+    if (value := text(name, str(default)).lower()) not in _SWITCH:
+        raise ImproperlyConfigured(f"{name} must be 'on' or 'off', not '{value}'.")
+    return _SWITCH[value]
+
+
+def number(name: str, default: int) -> int:
+    if not (value := text(name, str(default))).isdecimal():
+        raise ImproperlyConfigured(f"{name} must be a whole number, not '{value}'.")
+    return int(value)
+
+
+def home() -> Path:
+    return Path(text("HUMANLIKE_HOME") or platformdirs.user_data_dir("humanlike")).expanduser().resolve()
+
+
+def secret_key() -> str:
+    path = home() / "secret_key"
+    return text("HUMANLIKE_SECRET_KEY") or (path.read_text().strip() if path.exists() else "")
+
+
+def prepare_home() -> None:
+    try:
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not secret_key():
+            # Written whole under another name first, so that no process ever reads half of it.
+            with tempfile.NamedTemporaryFile("w", dir=home(), delete=False) as draft:
+                draft.write(secrets.token_urlsafe(50))
+            os.replace(draft.name, home() / "secret_key")
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"Cannot write to {home()}: {error.strerror}. Set HUMANLIKE_HOME."
+        ) from None

@@ -1,0 +1,110 @@
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+from datetime import timedelta
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.management import BaseCommand, CommandError
+from django.db.models import Q
+from django.utils import timezone
+
+from humanlike_site.installation import migrate, workspace_access
+from memory.access.keys import create_key, revoke_key
+from memory.access.models import ApiKey, Right
+from memory.access.rights import Access
+from memory.refs import validate_ref
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+class Command(BaseCommand):
+    help = "Creates, lists or revokes API keys."
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        create = actions.add_parser("create", help="Print a new key. It cannot be shown again.")
+        create.add_argument("name", type=_name)
+        create.add_argument("--workspace", type=_ref, default="default", help="Made if it is new.")
+        create.add_argument("--can", type=_rights, default=Right.values, help="Some of read,write,curate.")
+        create.add_argument(
+            "--character", type=_ref, action="append", default=[], help="Limit it. May be repeated."
+        )
+        create.add_argument("--expires", type=_duration, help="Such as 12h or 30d.")
+        actions.add_parser("list").add_argument("--workspace")
+        revoke = actions.add_parser("revoke", help="Stop a key, and close its sockets.")
+        revoke.add_argument("key", help="Its name, its prefix, or the key itself.")
+        revoke.add_argument("--workspace")
+
+    def handle(self, *args: Any, action: str, **options: Any) -> None:
+        migrate()
+        if action == "create":
+            self._create(options)
+            return
+        keys = ApiKey.objects.select_related("workspace").order_by("pk")
+        if options["workspace"]:
+            keys = keys.filter(workspace__name=options["workspace"])
+        if action == "list":
+            self._list(list(keys))
+        else:
+            prefix = "_".join(options["key"].split("_")[:2])
+            self._revoke(list(keys.filter(Q(prefix=prefix) | Q(name=options["key"], revoked_at=None))))
+
+    def _create(self, options: dict[str, Any]) -> None:
+        _, secret = create_key(
+            workspace_access(options["workspace"]),
+            options["name"],
+            rights=options["can"],
+            characters=options["character"],
+            expires_at=timezone.now() + options["expires"] if options["expires"] else None,
+        )
+        self.stdout.write(secret)
+
+    def _list(self, keys: list[ApiKey]) -> None:
+        rows = [["PREFIX", "NAME", "WORKSPACE", "CAN", "LIMITED TO", "STATE", "EXPIRES"]]
+        for key in keys:
+            reach = ",".join(key.characters) or "-"
+            expires = f"{key.expires_at:%Y-%m-%d %H:%M}Z" if key.expires_at else "-"
+            rows.append(
+                [key.prefix, key.name, key.workspace.name, ",".join(key.rights), reach, key.state, expires]
+            )
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            self.stdout.write("  ".join(map(str.ljust, row, widths)).rstrip())
+
+    def _revoke(self, keys: list[ApiKey]) -> None:
+        if not keys:
+            raise CommandError("There is no such key. 'humanlike key list' shows them.")
+        if len(keys) > 1:
+            raise CommandError(
+                f"Several keys have that name. Give one prefix: {', '.join(k.prefix for k in keys)}."
+            )
+        revoke_key(Access.of_system(keys[0].workspace_id), keys[0])
+        self.stdout.write(f"Revoked {keys[0]}.")
+
+
+def _name(value: str) -> str:
+    if not value.strip() or len(value) > 200 or not value.isprintable():
+        raise ArgumentTypeError("a name has 1 to 200 printable characters")
+    return value
+
+
+def _ref(value: str) -> str:
+    try:
+        validate_ref(value)
+    except ValidationError as error:
+        raise ArgumentTypeError(error.messages[0]) from None
+    return value
+
+
+def _rights(value: str) -> list[str]:
+    rights = value.replace(",", " ").split()
+    if not rights or not set(rights) <= set(Right.values):
+        raise ArgumentTypeError(f"choose from {', '.join(Right.values)}")
+    return rights
+
+
+def _duration(value: str) -> timedelta:
+    if not (match := re.fullmatch(r"([1-9]\d{0,4})([smhdw])", value)):
+        raise ArgumentTypeError("give a number and one of s, m, h, d, w, such as 30d")
+    return timedelta(**{_UNITS[match[2]]: int(match[1])})

@@ -1,0 +1,185 @@
+"""Embedded by default. DATABASE_URL and REDIS_URL scale it out; docs/operating.md lists the rest."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from humanlike_site import environment as env
+
+env.load_dotenv()
+_PACKAGE = Path(__file__).parent
+
+HUMANLIKE_HOME = env.home()
+HUMANLIKE_PACING = env.switch("HUMANLIKE_PACING", True)
+HUMANLIKE_META = env.switch("HUMANLIKE_META", True)
+HUMANLIKE_DELAY_FUNCTION = env.text("HUMANLIKE_DELAY_FUNCTION")
+HUMANLIKE_TOKENIZER = env.text("HUMANLIKE_TOKENIZER")
+HUMANLIKE_INDEX_MB = env.number("HUMANLIKE_INDEX_MB", 256)
+HUMANLIKE_LOCAL_HOSTS = [host.lower().strip("[]") for host in env.words("HUMANLIKE_LOCAL_HOSTS")]
+REDIS_URL = env.text("REDIS_URL")
+
+DEBUG = False
+SECRET_KEY = env.secret_key()
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("HUMANLIKE_ALLOWED_HOSTS")]
+ROOT_URLCONF = "humanlike_site.urls"
+APPEND_SLASH = False
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+INSTALLED_APPS = [
+    "humanlike_site",
+    "unfold",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "memory",
+    "context",
+    "replies",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries the templates inside this package, where APP_DIRS finds them.
+        "DIRS": [] if (_PACKAGE / "templates").is_dir() else [_PACKAGE.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
+]
+
+
+def _database(url: str) -> dict[str, Any]:
+    if not url:
+        return {
+            "ENGINE": "humanlike_site.sqlite",
+            "NAME": HUMANLIKE_HOME / "humanlike.sqlite3",
+            "CONN_MAX_AGE": None,
+            "OPTIONS": {
+                # A deferred transaction fails at once, without waiting, when it meets another writer.
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 30,
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON",
+            },
+        }
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured("DATABASE_URL must start with postgres://. Leave it unset for SQLite.")
+    database: dict[str, Any] = environ.Env.db_url_config(url)
+    pool = {"min_size": 1, "max_size": env.number("HUMANLIKE_DATABASE_POOL", 20), "timeout": 10}
+    return database | {
+        "CONN_HEALTH_CHECKS": True,
+        "OPTIONS": {"connect_timeout": 5, **database.get("OPTIONS", {}), "pool": pool},
+    }
+
+
+DATABASES = {"default": _database(env.text("DATABASE_URL"))}
+
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_TASK_IGNORE_RESULT = True
+# The sweeper covers for a task that was not sent, so no request waits for the broker.
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+
+if REDIS_URL:
+    if not REDIS_URL.startswith(("redis://", "rediss://")):
+        raise ImproperlyConfigured(
+            "REDIS_URL must start with redis:// or rediss://. Leave it unset to run embedded."
+        )
+    CELERY_BROKER_URL = REDIS_URL
+    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
+        "socket_connect_timeout": 1,
+        "socket_timeout": 3,
+        "max_retries": 0,
+    }
+    CHANNEL_LAYERS: dict[str, Any] = {
+        "default": {
+            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            "CONFIG": {"hosts": [REDIS_URL]},
+        }
+    }
+    CACHES: dict[str, Any] = {
+        "default": {
+            "BACKEND": "django_redis.cache.RedisCache",
+            "LOCATION": REDIS_URL,
+            "KEY_PREFIX": "humanlike",
+            "OPTIONS": {"IGNORE_EXCEPTIONS": True, "SOCKET_CONNECT_TIMEOUT": 1, "SOCKET_TIMEOUT": 1},
+        }
+    }
+    DJANGO_REDIS_LOG_IGNORED_EXCEPTIONS = True
+else:
+    CELERY_BROKER_URL = "memory://"
+    # The defaults run a task up to a second late.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.02}
+    CELERY_WORKER_TIMER_PRECISION = 0.05
+    CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+    CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}
+
+REST_FRAMEWORK = {
+    # Views authenticate through memory.access, which the websockets share.
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_PERMISSION_CLASSES": [],
+    "DEFAULT_PARSER_CLASSES": ["memory.api.parser.StrictJSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "memory.api.schema.AutoSchema",
+    "EXCEPTION_HANDLER": "memory.api.problems.handle_exception",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Humanlike",
+    "DESCRIPTION": "Memory, context and human pacing for AI characters. Ignore what you do not know.",
+    "VERSION": version("humanlike"),
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "COMPONENT_SPLIT_PATCH": False,
+    "POSTPROCESSING_HOOKS": [],
+    "APPEND_COMPONENTS": {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
+}
+UNFOLD = {"SITE_TITLE": "Humanlike", "SITE_HEADER": "Humanlike", "SITE_URL": "/api/docs"}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        # The answer already names the fix.
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
+    },
+}

@@ -1,0 +1,36 @@
+"""The thread that needs no broker: it finds pending work in the rows, at start-up and every second."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from django.db import close_old_connections
+from django.utils import timezone
+
+import replies.events.log
+import replies.sweep
+
+logger = logging.getLogger(__name__)
+Job = Callable[[datetime], None]
+
+EVERY_SECOND: list[Job] = [replies.sweep.sweep]
+EVERY_HOUR: list[Job] = [replies.events.log.prune]
+
+
+def start_sweeper() -> None:
+    for seconds, jobs in ((1, EVERY_SECOND), (3600, EVERY_HOUR)):
+        threading.Thread(target=_repeat, args=(jobs, seconds), name="sweeper", daemon=True).start()
+
+
+def _repeat(jobs: Sequence[Job], seconds: float) -> None:
+    while True:
+        for job in jobs:
+            try:
+                job(timezone.now())
+            except Exception:
+                logger.exception("%s failed, and will be tried again.", job.__module__)
+            finally:
+                close_old_connections()
+        time.sleep(seconds)

@@ -1,0 +1,22 @@
+from django.contrib import admin
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
+
+from humanlike_site import failures, status
+
+urlpatterns = [
+    path("", include("replies.urls")),
+    path("", include("context.urls")),
+    path("api/v1/status", status.StatusView.as_view()),
+    path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("api/docs", SpectacularSwaggerView.as_view(url_name="schema")),
+    path("healthz", status.healthz),
+    path("admin/", admin.site.urls),
+    path("admin", RedirectView.as_view(pattern_name="admin:index")),
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+]
+
+handler400 = failures.bad_request
+handler404 = failures.not_found
+handler500 = failures.server_error

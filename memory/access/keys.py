@@ -1,0 +1,62 @@
+import hashlib
+import secrets
+from collections.abc import Collection
+from datetime import datetime
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone
+
+from memory.access.models import ApiKey, Right
+from memory.access.rights import Access
+from memory.errors import Problem, Reason
+
+
+@transaction.atomic
+def create_key(
+    access: Access,
+    name: str,
+    *,
+    rights: Collection[str] = tuple(Right.values),
+    characters: Collection[str] = (),
+    expires_at: datetime | None = None,
+) -> tuple[ApiKey, str]:
+    """Returns the key and its secret, which cannot be read again."""
+    if not rights or not set(rights) <= set(Right.values):
+        raise Problem.at("rights", f"Choose one or more of {', '.join(Right.values)}.")
+    prefix = f"hl_{secrets.token_hex(4)}"
+    secret = f"{prefix}_{secrets.token_hex(24)}"
+    key = ApiKey.objects.create(
+        workspace_id=access.workspace_id,
+        name=name,
+        user=User.objects.create_user(prefix, is_active=False),
+        prefix=prefix,
+        digest=_digest(secret),
+        rights=[right for right in Right.values if right in rights],
+        characters=sorted(set(characters)),
+        expires_at=expires_at,
+    )
+    return key, secret
+
+
+def revoke_key(access: Access, key: ApiKey) -> None:
+    access.scope(ApiKey.objects.filter(pk=key.pk, revoked_at=None)).update(revoked_at=timezone.now())
+
+
+def authenticate(authorization: str) -> Access:
+    """The access that an Authorization header gives. Never cached, so revoking works at once."""
+    scheme, _, secret = authorization.strip().partition(" ")
+    if scheme.lower() != "bearer" or not secret:
+        raise Problem(Reason.UNAUTHENTICATED, "Send the header 'Authorization: Bearer KEY'.")
+    try:
+        key = ApiKey.objects.get(digest=_digest(secret.strip()))
+    except ApiKey.DoesNotExist:
+        raise Problem(Reason.UNAUTHENTICATED, "This key is not known.") from None
+    if key.state != "active":
+        raise Problem(Reason.UNAUTHENTICATED, f"This key is {key.state}.")
+    return Access.of_key(key)
+
+
+def _digest(secret: str) -> str:
+    # 192 random bits need no slow hash.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,0 +1,2 @@
+import memory.access.admin
+import memory.characters.admin  # noqa: F401

@@ -1,0 +1,49 @@
+"""For routes that wait, and so are served as plain ASGI, off the threads that serve Django's views."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeVar
+
+from memory.api.problems import SERVER_ERROR, as_problem
+from memory.errors import Problem
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+Scope = dict[str, Any]
+Receive = Callable[[], Awaitable[Any]]
+Send = Callable[[Any], Awaitable[None]]
+
+
+def problem_from(error: Exception) -> Problem:
+    if problem := as_problem(error):
+        return problem
+    logger.error("A request failed.", exc_info=error)
+    return SERVER_ERROR
+
+
+async def send_json(send: Send, status: int, body: Any, protocol: str = "http") -> None:
+    content = json.dumps(body, ensure_ascii=False).encode()
+    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(content))]
+    if status == 401:
+        headers.append((b"www-authenticate", b"Bearer"))
+    await send({"type": f"{protocol}.response.start", "status": status, "headers": headers})
+    await send({"type": f"{protocol}.response.body", "body": content})
+
+
+async def until_disconnected(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+
+
+async def first_of(*coroutines: Coroutine[Any, Any, T]) -> T:
+    """The result of whichever ends first. The others have been cancelled when it returns."""
+    tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    return next(task for task in tasks if task in done).result()

@@ -1,0 +1,117 @@
+"""The base of every API view."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http import QueryDict
+from drf_spectacular.utils import OpenApiExample, extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from memory.access.keys import authenticate
+from memory.access.models import Right
+from memory.access.rights import Access
+from memory.api.fields import Shape
+from memory.errors import Problem, Reason
+from memory.refs import validate_ref
+
+Handler = Callable[..., Response]
+Output = serializers.BaseSerializer | type[serializers.BaseSerializer] | None
+
+
+class ErrorDetailOut(serializers.Serializer):
+    field = serializers.CharField()
+    message = serializers.CharField()
+
+
+class ErrorOut(serializers.Serializer):
+    code = serializers.IntegerField(help_text="The HTTP status.")
+    reason = serializers.ChoiceField([reason.word for reason in Reason])
+    message = serializers.CharField()
+    details = ErrorDetailOut(many=True)
+    timestamp = serializers.IntegerField(help_text="Epoch milliseconds.")
+
+
+class View(APIView):
+    """Handlers are wrapped in `operation`, which fills `body` and `query`."""
+
+    access: Access
+    body: dict[str, Any]
+    query: dict[str, Any]
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        self.access = authenticate(request.META.get("HTTP_AUTHORIZATION", ""))
+        for name, value in kwargs.items():
+            try:
+                validate_ref(value)
+            except ValidationError as error:
+                raise Problem.at(name, error.messages[0]) from None
+        if "character" in kwargs:
+            self.access.require_character(kwargs["character"])
+
+    def page(self, name: str, rows: QuerySet, output: type[serializers.Serializer]) -> Response:
+        start = self.query["offset"]
+        shown = output(rows[start : start + self.query["limit"]], many=True)
+        return Response({name: shown.data, "total": rows.count()})
+
+
+def operation(
+    name: str,
+    right: Right | None,
+    responses: dict[int, Output],
+    *,
+    body: type[Shape] | None = None,
+    query: type[Shape] | None = None,
+    example: dict[str, Any] | None = None,
+) -> Callable[[Handler], Handler]:
+    """Declares a route once, for the right it needs, for validation and for OpenAPI."""
+    needs = f"Needs the `{right.value}` right." if right else "Any key may call this."
+
+    def decorate(handler: Handler) -> Handler:
+        @wraps(handler)
+        def checked(view: View, request: Request, **path: str) -> Response:
+            if right:
+                view.access.require(right)
+            view.query = read_query(query or Shape, request.query_params)
+            view.body = validated(body or Shape, request.data if request.stream else {})
+            return handler(view, request, **path)
+
+        return extend_schema(
+            operation_id=name,
+            summary=name.replace("_", " ").capitalize(),
+            description=f"{handler.__doc__ or ''}\n\n{needs}".strip(),
+            request=body,
+            parameters=[query] if query else [],
+            responses={**responses, "4XX": ErrorOut},
+            examples=[OpenApiExample("Example", example, request_only=True)] if example else [],
+        )(checked)
+
+    return decorate
+
+
+def validated(shape: type[Shape], data: Any) -> dict[str, Any]:
+    if not isinstance(data, dict):
+        raise Problem.at("body", "Must be a JSON object.")
+    if shape is Shape and not data:
+        return {}
+    serializer = shape(data=data)
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
+
+
+def read_query(shape: type[Shape], parameters: QueryDict) -> dict[str, Any]:
+    for name, values in parameters.lists():
+        if len(values) > 1:
+            raise Problem.at(name, "Is given more than once.")
+    return validated(shape, parameters.dict())
+
+
+def list_of(name: str, item: type[serializers.Serializer]) -> serializers.Serializer:
+    """The schema of what `View.page` answers."""
+    fields = {name: item(many=True), "total": serializers.IntegerField()}
+    return inline_serializer(f"{item.__name__.removesuffix('Out')}List", fields)

@@ -1,0 +1,29 @@
+"""Hands work to Celery. A task is only a reminder: rows say what is pending, and the sweeper reads them."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from celery import current_app
+from django.db import transaction
+
+logger = logging.getLogger(__name__)
+
+
+def enqueue(task: str, *args: Any, **options: Any) -> None:
+    """Send a task once the transaction commits. It goes by name, as tasks import their callers."""
+    _after_commit(lambda: current_app.send_task(task, args, ignore_result=True, **options))
+
+
+def revoke(task_id: str) -> None:
+    _after_commit(lambda: current_app.control.revoke(task_id))
+
+
+def _after_commit(call: Callable[[], object]) -> None:
+    def attempt() -> None:
+        try:
+            call()
+        except Exception as error:
+            logger.warning("The broker is unreachable, so the sweeper will do this work: %s", error)
+
+    transaction.on_commit(attempt)

@@ -1,0 +1,30 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+from memory.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter
+from memory.characters.models import Person, Scene
+
+
+@admin.register(Person)
+class PersonAdmin(RecordAdmin):
+    list_display = ["ref", "workspace", "created_at"]
+    list_filter = [("workspace", ScopedFilter)]
+    list_select_related = ["workspace"]
+    search_fields = ["ref"]
+    ordering = ["ref"]
+
+
+@admin.register(Scene)
+class SceneAdmin(ScopedAdmin):
+    list_display = ["ref", "workspace"]
+    list_filter = [("workspace", ScopedFilter)]
+    list_select_related = ["workspace"]
+    search_fields = ["ref"]
+    ordering = ["ref"]
+    fixed_fields = ("workspace", "ref")
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        # What was said in a deleted scene would have to be lost, or become known everywhere.
+        return False

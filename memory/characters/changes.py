@@ -1,0 +1,51 @@
+from collections.abc import Mapping
+from typing import Any
+
+from memory.access.models import Right
+from memory.access.rights import Access
+from memory.characters.models import Character, Person, Scene
+from memory.errors import Problem
+
+SETTINGS = (
+    "name",
+    "persona",
+    "timezone",
+    "meta_enabled",
+    "follow_up_seconds",
+    "sitting_gap_seconds",
+    "extract_memories",
+    "debounce_ms",
+    "max_wait_ms",
+    "auto_reply",
+)
+
+
+def find_character(access: Access, ref: str) -> Character:
+    access.require_character(ref)
+    try:
+        return Character.objects.get(workspace_id=access.workspace_id, ref=ref)
+    except Character.DoesNotExist:
+        raise Problem.missing("character", ref) from None
+
+
+def ensure_character(access: Access, ref: str) -> tuple[Character, bool]:
+    access.require_character(ref)
+    return Character.objects.get_or_create(workspace_id=access.workspace_id, ref=ref)
+
+
+def ensure_person(access: Access, ref: str) -> Person:
+    return Person.objects.get_or_create(workspace_id=access.workspace_id, ref=ref)[0]
+
+
+def ensure_scene(access: Access, ref: str | None) -> Scene | None:
+    if ref is None:
+        return None
+    return Scene.objects.get_or_create(workspace_id=access.workspace_id, ref=ref)[0]
+
+
+def update_character(access: Access, character: Character, values: Mapping[str, Any]) -> None:
+    """None restores a setting's default."""
+    access.require(Right.WRITE)
+    for name, value in values.items():
+        setattr(character, name, getattr(Character(), name) if value is None else value)
+    character.save(update_fields=[*values, "updated_at"])

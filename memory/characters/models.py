@@ -1,0 +1,94 @@
+from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils.timezone import now
+from django.utils.translation import gettext_lazy as _
+
+from memory import limits
+from memory.access.models import Scoped, Workspace
+from memory.language.zones import validate_zone
+from memory.refs import ref_field
+
+_DAY = 86_400
+
+
+class Character(Scoped):
+    workspace_path = "workspace"
+    character_path = "ref"
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, verbose_name=_("workspace"))
+    ref = ref_field()
+    name = models.CharField(_("name"), max_length=limits.NAME_LENGTH, blank=True, default="")
+    persona = models.TextField(
+        _("persona"),
+        blank=True,
+        default="",
+        validators=[MaxLengthValidator(limits.TEXT_LENGTH)],
+        help_text=_("Who the character is. It opens every context."),
+    )
+    timezone = models.CharField(_("time zone"), max_length=64, default="UTC", validators=[validate_zone])
+    meta_enabled = models.BooleanField(
+        _("sense of time"), default=True, help_text=_("Give each turn its meta, and the context the time.")
+    )
+    follow_up_seconds = models.PositiveIntegerField(
+        _("follow-up window (s)"), default=60, validators=[MaxValueValidator(_DAY)]
+    )
+    sitting_gap_seconds = models.PositiveIntegerField(
+        _("silence that ends a sitting (s)"),
+        default=1800,
+        validators=[MinValueValidator(1), MaxValueValidator(30 * _DAY)],
+    )
+    extract_memories = models.BooleanField(_("extract memories"), default=True)
+    debounce_ms = models.PositiveIntegerField(
+        _("pause that ends a user's turn (ms)"), default=0, validators=[MaxValueValidator(600_000)]
+    )
+    max_wait_ms = models.PositiveIntegerField(
+        _("longest turn (ms)"), default=8000, validators=[MaxValueValidator(600_000)]
+    )
+    auto_reply = models.BooleanField(_("reply by itself"), default=False)
+    created_at = models.DateTimeField(_("created"), default=now, editable=False)
+    updated_at = models.DateTimeField(_("updated"), auto_now=True)
+
+    class Meta:
+        verbose_name = _("character")
+        verbose_name_plural = _("characters")
+        constraints = [models.UniqueConstraint(fields=["workspace", "ref"], name="character_ref")]
+
+    def __str__(self) -> str:
+        return self.name or self.ref
+
+
+class Scene(Scoped):
+    """A setting, an era or a story line. What happens in one is not known in another."""
+
+    workspace_path = "workspace"
+    character_path = None
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, verbose_name=_("workspace"))
+    ref = ref_field()
+
+    class Meta:
+        verbose_name = _("scene")
+        verbose_name_plural = _("scenes")
+        constraints = [models.UniqueConstraint(fields=["workspace", "ref"], name="scene_ref")]
+
+    def __str__(self) -> str:
+        return self.ref
+
+
+class Person(Scoped):
+    """Someone who talks to characters: a "user" in the API, and no account of Django's."""
+
+    workspace_path = "workspace"
+    character_path = None
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, verbose_name=_("workspace"))
+    ref = ref_field()
+    created_at = models.DateTimeField(_("first seen"), default=now, editable=False)
+
+    class Meta:
+        verbose_name = _("chat user")
+        verbose_name_plural = _("chat users")
+        constraints = [models.UniqueConstraint(fields=["workspace", "ref"], name="person_ref")]
+
+    def __str__(self) -> str:
+        return self.ref

@@ -1,0 +1,48 @@
+"""What the ORM lacks and several apps need."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import ParamSpec, TypeVar
+
+from django.db import close_old_connections, connection, models
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_threads = ThreadPoolExecutor(4, "database")
+
+
+def advance(model: type[models.Model], column: str, pk: int, by: int = 1) -> int:
+    """Add to a counter and return its new value.
+
+    The row stays locked until the transaction ends, so numbers become visible in the order they
+    were taken. An auto-increment id gives no such promise on PostgreSQL.
+    """
+    table, key = model._meta.db_table, model._meta.pk.column
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f'UPDATE "{table}" SET "{column}" = "{column}" + %s WHERE "{key}" = %s RETURNING "{column}"',
+            [by, pk],
+        )
+        row = cursor.fetchone()
+    if row is None:
+        raise model.DoesNotExist  # type: ignore[attr-defined]
+    return int(row[0])
+
+
+def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
+    """Slices small enough for an IN clause on any database."""
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
+
+
+async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Runs a query for async code, on threads that HTTP requests cannot use up."""
+
+    def call() -> T:
+        try:
+            return function(*args, **kwargs)
+        finally:
+            close_old_connections()
+
+    return await asyncio.get_running_loop().run_in_executor(_threads, call)

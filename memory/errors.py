@@ -1,0 +1,61 @@
+"""The one error shape. Any layer raises a Problem; every outlet renders it the same way."""
+
+import time
+from collections.abc import Iterable
+from enum import Enum
+from typing import Any, Self
+
+
+class Reason(Enum):
+    """The stable words that clients match on, each with its HTTP status."""
+
+    INVALID = "invalid", 400
+    INVALID_JSON = "invalid_json", 400
+    UNKNOWN_FIELD = "unknown_field", 400
+    ADDRESS_REFUSED = "address_refused", 400
+    UNAUTHENTICATED = "unauthenticated", 401
+    FORBIDDEN = "forbidden", 403
+    NOT_FOUND = "not_found", 404
+    METHOD_NOT_ALLOWED = "method_not_allowed", 405
+    MESSAGE_DIFFERS = "message_differs", 409
+    CONVERSATION_DIFFERS = "conversation_differs", 409
+    LIMIT_REACHED = "limit_reached", 409
+    CURSOR_GONE = "cursor_gone", 410
+    TOO_LARGE = "too_large", 413
+    UNSUPPORTED_MEDIA_TYPE = "unsupported_media_type", 415
+    SERVER_ERROR = "server_error", 500
+    UNAVAILABLE = "unavailable", 503
+
+    def __init__(self, word: str, status: int) -> None:
+        self.word = word
+        self.status = status
+
+
+class Problem(Exception):
+    def __init__(self, reason: Reason, message: str, details: Iterable[tuple[str, str]] = ()) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.message = message
+        self.details = list(details)
+
+    @classmethod
+    def at(cls, field: str, message: str, reason: Reason = Reason.INVALID) -> Self:
+        return cls(reason, f"{field}: {message}", [(field, message)])
+
+    @classmethod
+    def missing(cls, what: str, ref: object) -> Self:
+        return cls(Reason.NOT_FOUND, f"There is no {what} '{ref}' within this key's reach.")
+
+    def body(self) -> dict[str, Any]:
+        return {
+            "code": self.reason.status,
+            "reason": self.reason.word,
+            "message": _encodable(self.message),
+            "details": [{"field": _encodable(f), "message": _encodable(m)} for f, m in self.details],
+            "timestamp": time.time_ns() // 1_000_000,
+        }
+
+
+def _encodable(text: str) -> str:
+    # An error may quote the very input that was not valid Unicode.
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,65 @@
+"""Where sentences end, in English and Chinese, as people write them in chat."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import regex
+
+from memory.language.scripts import CJK
+from memory.language.spans import protected
+from memory.language.vocabulary import ABBREVIATIONS, FINAL_ABBREVIATIONS
+
+_EMOJI = r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X"
+_EMOTICON = r"(?:[:;=]['-]?[()DPp3/]++|<3|[xX]D|\^_*+\^|[T;>-]_[T;<-]|¯\\_\(ツ\)_/¯)(?!\w)"
+_ARM = r"[ヽヾノﾉ╮╭╯╰┐┌┻━︵٩۶وง✧☆~～ゞ/\\]"
+_KAOMOJI = (
+    rf"{_ARM}{{0,2}}[(（](?![^()（）\n]{{0,16}}?(?:[A-Za-z\d\p{{Han}}]{{2}}))[^()（）\n]{{3,16}}[)）]{_ARM}*+"
+)
+_END = regex.compile(
+    rf"(?P<stop>[.!?。！？…]++)(?P<close>[~～]*+(?:[)\]}}）】」』》〉”’»]|(?P<either>[\"'*_]++))*+)"
+    rf"(?P<face>(?:[ \t]?(?:{_EMOJI}|{_EMOTICON}|{_KAOMOJI}))*+)|\n"
+)
+_WORD_BEFORE = regex.compile(r"[A-Za-z][A-Za-z.]*$")
+_NEXT = regex.compile(r"\s*+(.?)", regex.DOTALL)
+_UNSPACED = regex.compile(rf"[{CJK}]")
+_JOINS_PREVIOUS = regex.compile(r"[\p{M}\u200d\p{Emoji_Modifier},，、;；:：]")
+
+
+def sentences(text: str) -> list[str]:
+    cuts = [0, *sentence_ends(text, protected(text)), len(text)]
+    return [sentence for start, end in pairwise(cuts) if (sentence := text[start:end].strip())]
+
+
+def sentence_ends(text: str, whole: Sequence[bool]) -> Iterator[int]:
+    """Positions after a sentence or a line, leaving out those that `whole` protects."""
+    for match in _END.finditer(text):
+        # In 好。*她笑了* the star opens the next sentence; it does not close this one.
+        for end in (match.end(), *match.starts("either")):
+            if not whole[end]:
+                if match[0] == "\n" or _ends_sentence(text, match, end):
+                    yield end
+                break
+
+
+def _ends_sentence(text: str, match: regex.Match[str], end: int) -> bool:
+    stop, before, after = match["stop"], text[match.start() - 1 : match.start()], text[end : end + 1]
+    if _JOINS_PREVIOUS.match(after):
+        return False
+    if stop[-1] in "。！？":
+        return not (before == after and before in "=^>-_")  # =。= is a face
+    if not after.isspace():
+        return bool(_UNSPACED.match(after) and (stop != "." or _UNSPACED.match(before)))
+    following = _NEXT.match(text, end)[1]  # type: ignore[index]
+    if match["close"] or stop.endswith(("..", "…")):
+        return not following.islower()
+    if stop != "." or not (word := _WORD_BEFORE.search(text[max(0, match.start() - 12) : match.start()])):
+        return True
+    return _is_full_stop(word[0], following)
+
+
+def _is_full_stop(word: str, following: str) -> bool:
+    if word.lower() in FINAL_ABBREVIATIONS:
+        return following.isupper()
+    is_initial = len(word) == 1 and word.isupper() and word != "I"
+    is_dotted = "." in word and all(len(part) <= 2 for part in word.split("."))
+    return not (word.lower() in ABBREVIATIONS or is_initial or is_dotted)

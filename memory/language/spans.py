@@ -1,0 +1,116 @@
+"""Finds what must stay whole when text is cut: links, quotes, brackets, code, tables, Markdown spans.
+
+Every scan is one pass, so hostile input costs no more than prose.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate, chain
+
+import regex
+
+Span = tuple[int, int]
+
+_LINE = regex.compile(r"[^\n]*\n|[^\n]+")
+_FENCE = regex.compile(r"[ \t]*+(`{3,}+|~{3,}+)([^`\n]*+)\n?")
+_TABLE = regex.compile(r"(?m)^[ \t]*+\|[^\n]*+(?:\n[ \t]*+\|[^\n]*+)++")
+_LINK = regex.compile(r"(?:https?://|www\.)[^\s<>\"，。！？；、“”（）]++")
+_CODE_MARK = regex.compile(r"`++|\n")
+# A number stays with its separators and unit, and a list marker with its item.
+_NUMBER = regex.compile(r"(?m)^[ \t]*+(?:\d{1,3}[.)]|[-*+•>#]++) \S|\d++(?:[.,:：]\d++)*+(?:\p{Han}|[%℃])?")
+_MARK = regex.compile(
+    r"(?P<face>(?<![\w)])[:;=]['-]?[()\[\]](?![\w(]))|(?P<blank>\n[^\S\n]*+\n)"
+    r"""|[(\[{（【「『《〈“‘«)\]}）】」』》〉”’»"']|\*++|_++|~~|\|\|"""
+)
+# Kaomoji mix the two widths of parenthesis, so both count as one kind.
+_OPENERS = dict(zip("([{（【「『《〈“‘«", "([{(【「『《〈“‘«", strict=True))
+_CLOSERS = dict(zip(")]}）】」』》〉”’»", "([{(【「『《〈“‘«", strict=True))
+
+
+@dataclass(frozen=True)
+class Fence:
+    """A fenced code block. Its body runs from `body_start` to `body_end`."""
+
+    start: int
+    body_start: int
+    body_end: int
+    end: int
+    marker: str
+
+
+def fences(text: str) -> list[Fence]:
+    """A block that is never closed runs to the end, as in CommonMark."""
+    found = []
+    start, body_start, marker = 0, 0, ""
+    for line in _LINE.finditer(text) if "```" in text or "~~~" in text else ():
+        if not (mark := _FENCE.fullmatch(line[0])):
+            continue
+        if not marker:
+            start, body_start, marker = line.start() + mark.start(1), line.end(), mark[1]
+        elif mark[1].startswith(marker) and not mark[2].strip():
+            found.append(Fence(start, body_start, line.start(), line.start() + mark.end(1), marker))
+            marker = ""
+    if marker:
+        found.append(Fence(start, body_start, len(text), len(text), marker))
+    return found
+
+
+def protected(text: str) -> list[bool]:
+    """For each position from 0 to len(text): would a cut there fall inside something whole?"""
+    blocks = [(fence.start, fence.end) for fence in fences(text)]
+    opaque = [*blocks, *_inline_code(_blank_out(text, blocks))]
+    prose = _blank_out(text, opaque)
+    links = [(m.start(), m.start() + len(m[0].rstrip(".,;:!?)]'*_"))) for m in _LINK.finditer(prose)]
+    prose = _blank_out(prose, links)
+    patterns = (match.span() for pattern in (_TABLE, _NUMBER) for match in pattern.finditer(prose))
+    depth = [0] * (len(text) + 1)
+    for start, end in chain(opaque, links, patterns, _pairs(prose)):
+        depth[start + 1] += 1
+        depth[end] -= 1
+    return [level > 0 for level in accumulate(depth)]
+
+
+def _blank_out(text: str, spans: list[Span]) -> str:
+    """Hides spans from later scans: a bracket in code opens nothing."""
+    characters = list(text)
+    for start, end in spans:
+        characters[start:end] = "x" * (end - start)
+    return "".join(characters)
+
+
+def _inline_code(text: str) -> Iterator[Span]:
+    opened: dict[str, int] = {}
+    for mark in _CODE_MARK.finditer(text):
+        if mark[0] == "\n":
+            opened.clear()
+        elif mark[0] in opened:
+            yield opened[mark[0]], mark.end()
+            opened.clear()
+        else:
+            opened[mark[0]] = mark.start()
+
+
+def _pairs(text: str) -> Iterator[Span]:
+    """Marks that find their partner within a paragraph. One that does not protects nothing."""
+    opened: defaultdict[str, list[int]] = defaultdict(list)
+    for match in _MARK.finditer(text):
+        mark, (start, end) = match[0], match.span()
+        before, after = text[start - 1 : start] or " ", text[end : end + 1] or " "
+        if match["blank"]:
+            opened.clear()
+        elif match["face"] or (mark[0] in "'’_" and _is_latin(before) and _is_latin(after)):
+            continue
+        elif mark in _OPENERS:
+            opened[_OPENERS[mark]].append(start)
+        elif mark in _CLOSERS:
+            if stack := opened[_CLOSERS[mark]]:
+                yield stack.pop(), end
+        elif opened[mark[0]] and not before.isspace():
+            yield opened[mark[0]].pop(), end
+        elif not after.isspace() and not _is_latin(before):
+            opened[mark[0]].append(start)
+
+
+def _is_latin(character: str) -> bool:
+    return character.isalnum() and character < "\u0250"

@@ -1,0 +1,12 @@
+"""The stated limits. Input past one is refused before any work is done."""
+
+ID_LENGTH = 128
+NAME_LENGTH = 200
+TEXT_LENGTH = 32_000
+JSON_BYTES = 8 * 1024 * 1024
+JSON_DEPTH = 32
+HISTORY_MESSAGES = 5_000
+PAGE_SIZE = 1_000
+RECALL_RESULTS = 200
+REPLY_CHUNKS = 1_000
+WEBHOOKS = 20

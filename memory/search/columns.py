@@ -1,0 +1,62 @@
+"""What an index knows of each document besides its terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Each column is read from the Document field of the same name. A missing person or scene is 0.
+STORED = {
+    "id": np.int64,
+    "kind": np.int8,
+    "at": np.float64,
+    "person": np.int64,
+    "scene": np.int64,
+    "group": np.int64,
+    "thread": np.int64,
+    "by_character": np.bool_,
+    "digest": np.int64,
+    "asks": np.bool_,
+}
+
+
+@dataclass(frozen=True)
+class Columns:
+    id: NDArray[np.int64]
+    kind: NDArray[np.int8]
+    at: NDArray[np.float64]
+    person: NDArray[np.int64]
+    scene: NDArray[np.int64]
+    group: NDArray[np.int64]
+    thread: NDArray[np.int64]
+    by_character: NDArray[np.bool_]
+    digest: NDArray[np.int64]
+    asks: NDArray[np.bool_]
+    length: NDArray[np.int32]
+    # False for a row that was deleted, or replaced by a later one.
+    alive: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, records: Sequence[Sequence[Any]], lengths: Sequence[int]) -> Self:
+        """Each record starts with the values of STORED, in order."""
+        arrays: dict[str, Any] = {
+            name: np.array([record[place] or 0 for record in records], dtype)
+            for place, (name, dtype) in enumerate(STORED.items())
+        }
+        return cls(**arrays, length=np.array(lengths, np.int32), alive=np.ones(len(records), np.bool_))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Columns"]) -> "Columns":
+        filled = [part for part in parts if len(part)]
+        if len(filled) <= 1:
+            return filled[0] if filled else cls.of([], [])
+        return cls(*(np.concatenate([getattr(part, field.name) for part in filled]) for field in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(int(getattr(self, field.name).nbytes) for field in fields(self))

@@ -1,0 +1,69 @@
+"""Every write to a Document. Each raises its scope's revision, so call them inside a transaction."""
+
+import zlib
+from array import array
+from collections import defaultdict
+from collections.abc import Sequence
+from hashlib import blake2b
+
+from django.db.models import QuerySet
+
+from memory.characters.models import Character, Person
+from memory.database import advance, batches
+from memory.language.terms import fold, terms
+from memory.search.models import Document, Scope, Tombstone
+
+
+def scope_name(character_id: int, person_id: int | None = None, group: int = 0) -> str:
+    if group:
+        return f"character:{character_id}:group:{group}"
+    return f"character:{character_id}:user:{person_id}" if person_id else f"character:{character_id}"
+
+
+def ensure_scope(character: Character, person: Person | None = None, group: int = 0) -> Scope:
+    owners = {
+        "workspace_id": character.workspace_id,
+        "character": character,
+        "person": None if group else person,
+    }
+    name = scope_name(character.pk, person.pk if person else None, group)
+    return Scope.objects.get_or_create(name=name, defaults=owners)[0]
+
+
+def term_code(term: str) -> int:
+    """Terms are stored as 32-bit codes: an index then loads with no parsing, and holds no words."""
+    return zlib.crc32(term.encode())
+
+
+def analyse(document: Document, text: str) -> Document:
+    """Sets the text and all that follows from it. It needs no transaction, so bulk writers do it first."""
+    document.text = text
+    document.terms = array("I", map(term_code, terms(text))).tobytes()
+    spelling = " ".join(fold(text).split()).rstrip(".!。")
+    document.digest = int.from_bytes(blake2b(spelling.encode(), digest_size=7).digest())
+    document.asks = "?" in text or "？" in text
+    return document
+
+
+def add_documents(scope_id: int, documents: Sequence[Document]) -> None:
+    revision = advance(Scope, "revision", scope_id)
+    for document in documents:
+        document.scope_id, document.revision = scope_id, revision
+    Document.objects.bulk_create(documents, batch_size=500)
+
+
+def save_document(document: Document) -> None:
+    document.revision = advance(Scope, "revision", document.scope_id)
+    document.save()
+
+
+def remove_documents(documents: QuerySet[Document]) -> None:
+    by_scope = defaultdict(list)
+    for scope_id, pk in documents.values_list("scope_id", "pk"):
+        by_scope[scope_id].append(pk)
+    for scope_id, pks in sorted(by_scope.items()):
+        revision = advance(Scope, "revision", scope_id)
+        graves = [Tombstone(scope_id=scope_id, revision=revision, document_id=pk) for pk in pks]
+        Tombstone.objects.bulk_create(graves, batch_size=500)
+        for batch in batches(pks):
+            Document.objects.filter(pk__in=batch).only("pk").delete()

@@ -1,0 +1,70 @@
+import uuid
+
+from django.db import models
+
+from memory.access.models import Workspace
+from memory.characters.models import Character, Person, Scene
+
+
+class Scope(models.Model):
+    """Documents that are indexed together. It only partitions: `visibility` says who sees what."""
+
+    name = models.CharField(max_length=80, unique=True)
+    workspace = models.ForeignKey(Workspace, models.CASCADE)
+    character = models.ForeignKey(Character, models.CASCADE, null=True)
+    person = models.ForeignKey(Person, models.CASCADE, null=True)
+    # Rises with every change. An index catches up by reading what is past its own.
+    revision = models.BigIntegerField(default=0)
+    # Names the cached index. A new token makes every process start again from the rows.
+    token = models.UUIDField(default=uuid.uuid4)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Kind(models.IntegerChoices):
+    MESSAGE = 1
+
+
+class Document(models.Model):
+    """One searchable text. Times are epoch seconds, since an index loads 100,000 of them at once."""
+
+    scope = models.ForeignKey(Scope, models.CASCADE, db_index=False)
+    revision = models.BigIntegerField()
+    kind = models.SmallIntegerField(choices=Kind.choices)
+    text = models.TextField()
+    at = models.FloatField()
+
+    # Who may know it. `person` is whom it is from, to or about; `group` is the group chat it came from.
+    person = models.ForeignKey(Person, models.CASCADE, null=True)
+    scene = models.ForeignKey(Scene, models.CASCADE, null=True)
+    group = models.BigIntegerField(default=0)
+
+    # Where it stands in a conversation.
+    thread = models.BigIntegerField(default=0)
+    by_character = models.BooleanField(default=False)
+
+    # Derived from the text.
+    terms = models.BinaryField()
+    digest = models.BigIntegerField()
+    asks = models.BooleanField()
+
+    class Meta:
+        indexes = [models.Index(fields=["scope", "revision"], name="document_catch_up")]
+
+    def __str__(self) -> str:
+        return f"document {self.pk}"
+
+
+class Tombstone(models.Model):
+    """Tells indexes in other processes that a document is gone."""
+
+    scope = models.ForeignKey(Scope, models.CASCADE, db_index=False)
+    revision = models.BigIntegerField()
+    document_id = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["scope", "revision"], name="tombstone_catch_up")]
+
+    def __str__(self) -> str:
+        return f"tombstone {self.document_id}"

@@ -1,0 +1,5 @@
+import replies.characters.admin
+import replies.conversations.admin
+import replies.delivery.admin
+import replies.events.admin
+import replies.webhooks.admin  # noqa: F401

@@ -1,0 +1,32 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+
+from context.conversations.models import Conversation
+from memory.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter, access_of
+from replies.conversations.erasing import erase_conversation
+
+
+@admin.register(Conversation)
+class ConversationAdmin(RecordAdmin):
+    list_display = ["ref", "character", "person", "is_group", "scene", "last_at", "transcript"]
+    list_filter = [("character", ScopedFilter), "is_group"]
+    list_select_related = ["character", "person", "scene"]
+    search_fields = ["ref", "person__ref"]
+    fields = [*list_display, "timezone", "user_messages", "created_at"]
+    readonly_fields = ["transcript"]
+
+    @admin.display(description=_("transcript"))
+    def transcript(self, conversation: Conversation) -> str:
+        url = reverse("admin:context_message_changelist", query={"conversation": conversation.pk})
+        return format_html('<a class="text-primary-600" href="{}">{}</a>', url, _("Messages"))
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return bool(ScopedAdmin.has_delete_permission(self, request, obj))
+
+    def delete_model(self, request: HttpRequest, obj: Conversation) -> None:
+        erase_conversation(access_of(request), obj)

@@ -1,0 +1,21 @@
+from django.db import transaction
+
+from context.conversations.models import Conversation
+from context.conversations.opening import lock
+from context.conversations.transcript import remove
+from memory.access.models import Right
+from memory.access.rights import Access
+from memory.search.models import Scope
+from replies.events.log import blank
+from replies.events.models import Event
+
+
+@transaction.atomic
+def erase_conversation(access: Access, conversation: Conversation, keep_memories: bool = False) -> None:
+    access.require(Right.WRITE)
+    lock(conversation)
+    remove(conversation, conversation.messages.all())
+    blank(Event.objects.filter(workspace=conversation.character.workspace_id, thread=conversation.pk))
+    conversation.delete()
+    if conversation.is_group:
+        Scope.objects.filter(pk=conversation.scope_id or 0, document=None).delete()

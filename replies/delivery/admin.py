@@ -1,0 +1,39 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from unfold.admin import TabularInline
+
+from memory.access.scoped_admin import RecordAdmin, ScopedFilter, access_of
+from replies.delivery.changes import cancel_replies
+from replies.delivery.models import Chunk, Reply
+
+
+class ChunkInline(TabularInline):
+    model = Chunk
+    fields = readonly_fields = ["index", "text", "state", "due_at", "sent_at"]
+    hide_title = True
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
+
+
+@admin.register(Reply)
+class ReplyAdmin(RecordAdmin):
+    list_display = ["ref", "conversation", "state", "reason", "created_at"]
+    list_filter = [("conversation__character", ScopedFilter), "state"]
+    list_select_related = ["conversation"]
+    search_fields = ["=ref", "=conversation__ref"]
+    fields = ["conversation", "ref", "state", "reason", "in_reply_to", "answers", "created_at"]
+    inlines = [ChunkInline]
+    actions = ["cancel"]
+
+    @admin.action(description=_("Cancel what is unsent"), permissions=["operate"])
+    def cancel(self, request: HttpRequest, replies: QuerySet[Reply]) -> None:
+        count = 0
+        for reply in replies.filter(state=Reply.State.SCHEDULED):
+            count += len(cancel_replies(access_of(request), reply.conversation, reply.ref).cancelled_replies)
+            self.log_change(request, reply, "Cancelled.")
+        self.message_user(request, _("Replies cancelled: %d.") % count)

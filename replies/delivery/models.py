@@ -1,0 +1,88 @@
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from context.conversations.models import Conversation
+from memory import limits
+from memory.access.models import Scoped
+from memory.characters.models import Person, Scene
+from memory.refs import ref_field
+
+
+class Reply(Scoped):
+    workspace_path = "conversation__character__workspace"
+    character_path = "conversation__character__ref"
+
+    class State(models.TextChoices):
+        DRAFTING = "drafting", _("drafting")
+        SCHEDULED = "scheduled", _("scheduled")
+        COMPLETED = "completed", _("completed")
+        CANCELLED = "cancelled", _("cancelled")
+        EXPIRED = "expired", _("expired")
+        FAILED = "failed", _("failed")
+
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, related_name="replies", db_index=False, verbose_name=_("conversation")
+    )
+    ref = ref_field()
+    state = models.CharField(_("state"), max_length=9, choices=State.choices, default=State.SCHEDULED)
+    reason = models.CharField(_("reason"), max_length=300, blank=True, default="")
+    in_reply_to = models.CharField(_("in reply to"), max_length=limits.ID_LENGTH, blank=True, default="")
+    answers = models.ForeignKey(Person, models.CASCADE, null=True, verbose_name=_("answers"))
+    # The scene that it was written in: the conversation may have moved on when a chunk is sent.
+    scene = models.ForeignKey(Scene, models.CASCADE, null=True, verbose_name=_("scene"))
+    interruptible = models.BooleanField(default=True)
+    # The message that cancelled it, so that a repeat of that message gets the same answer.
+    cancelled_by = models.CharField(max_length=limits.ID_LENGTH, blank=True, default="")
+    created_at = models.DateTimeField(_("created"))
+
+    class Meta:
+        verbose_name = _("reply")
+        verbose_name_plural = _("replies")
+        constraints = [models.UniqueConstraint(fields=["conversation", "ref"], name="reply_ref")]
+
+    def __str__(self) -> str:
+        return self.ref
+
+
+class Chunk(models.Model):
+    class State(models.TextChoices):
+        PENDING = "pending", _("pending")
+        SENT = "sent", _("sent")
+        CANCELLED = "cancelled", _("cancelled")
+        EXPIRED = "expired", _("expired")
+        RETRACTED = "retracted", _("taken back")
+
+    reply = models.ForeignKey(Reply, models.CASCADE, related_name="chunks", db_index=False)
+    index = models.PositiveSmallIntegerField(_("index"))
+    text = models.TextField(_("text"))
+    state = models.CharField(_("state"), max_length=9, choices=State.choices, default=State.PENDING)
+    # The pause after the chunk before it. It outlives `due_at`, which an outage or a cancel moves.
+    delay_ms = models.PositiveIntegerField()
+    due_at = models.DateTimeField(_("due"))
+    sent_at = models.DateTimeField(_("sent"), null=True)
+    message_ref = models.CharField(max_length=limits.ID_LENGTH, blank=True, default="")
+    # The conversation, for as long as the chunk is pending. Its index stays as small as the backlog.
+    waiting_in = models.BigIntegerField(null=True)
+
+    class Meta:
+        verbose_name = _("chunk")
+        verbose_name_plural = _("chunks")
+        ordering = ["reply_id", "index"]
+        constraints = [
+            models.UniqueConstraint(fields=["reply", "index"], name="chunk_index"),
+            models.CheckConstraint(
+                condition=models.Q(state="pending", waiting_in__isnull=False)
+                | (~models.Q(state="pending") & models.Q(waiting_in=None)),
+                name="only_pending_chunks_wait",
+            ),
+        ]
+        indexes = [
+            models.Index(
+                fields=["waiting_in", "due_at"],
+                condition=models.Q(waiting_in__isnull=False),
+                name="chunk_waiting",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"chunk {self.index}"

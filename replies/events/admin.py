@@ -1,0 +1,24 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+from memory.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter
+from replies.events.models import Consumer, Event
+
+
+@admin.register(Event)
+class EventAdmin(RecordAdmin):
+    list_display = ["seq", "type", "character_ref", "conversation_ref", "at"]
+    list_filter = [("workspace", ScopedFilter), "type"]
+    search_fields = ["=character_ref", "=conversation_ref"]
+    fields = ["workspace", *list_display, "data"]
+
+
+@admin.register(Consumer)
+class ConsumerAdmin(RecordAdmin):
+    list_display = fields = ["name", "workspace", "characters", "cursor", "lease_until"]
+    list_select_related = ["workspace"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return bool(ScopedAdmin.has_delete_permission(self, request, obj))

@@ -1,0 +1,107 @@
+"""Named consumers. The lease is a row, so it holds across processes and needs no broker."""
+
+import asyncio
+import secrets
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Greatest
+from django.utils import timezone
+
+from memory.access.rights import Access
+from memory.database import in_thread
+from replies.events import log
+from replies.events.feed import Feed
+from replies.events.models import Consumer
+from replies.events.reader import Subscription, check_key
+
+LEASE = timedelta(seconds=6)
+# How long a poller has to come back with its cursor before another gets the same events.
+HANDLING_TIME = timedelta(seconds=15)
+_STAND_BY_SECONDS = 0.2
+
+
+def consumers_of(access: Access) -> QuerySet[Consumer]:
+    rows = Consumer.objects.filter(workspace=access.workspace_id).order_by("name", "pk")
+    if access.characters is None:
+        return rows
+    return rows.filter(characters__in=[*access.characters, _joined(access.characters)])
+
+
+def free_leases() -> None:
+    Consumer.objects.update(holder="", lease_until=None, offered=None)
+
+
+class Lease:
+    """One reader's claim on a consumer. Making it acknowledges the request's `after`."""
+
+    def __init__(self, subscription: Subscription) -> None:
+        workspace_id, self._after = subscription.access.workspace_id, subscription.query.get("after")
+        span = log.span(workspace_id)
+        with transaction.atomic():
+            consumer, _ = Consumer.objects.get_or_create(
+                workspace_id=workspace_id,
+                name=subscription.query["consumer"],
+                characters=_joined(subscription.characters),
+                defaults={"cursor": span.newest if self._after is None else self._after},
+            )
+            self.cursor = max(consumer.cursor, self._after or 0)
+            log.span(workspace_id).check(self.cursor)
+            self._row = Consumer.objects.filter(pk=consumer.pk)
+            if self.cursor > consumer.cursor:
+                self.acknowledge(self.cursor)
+        self._subscription, self._token = subscription, secrets.token_hex(16)
+        self._mine = self._row.filter(holder=self._token)
+
+    async def acquire(self, feed: Feed) -> None:
+        """Stands by until no other reader holds the consumer. Then `cursor` is where to go on from."""
+        while not await self.try_acquire():
+            check_key(self._subscription, feed)
+            await asyncio.sleep(_STAND_BY_SECONDS)
+
+    async def try_acquire(self) -> bool:
+        taking = asyncio.ensure_future(in_thread(self._take))
+        try:
+            return await asyncio.shield(taking)
+        except asyncio.CancelledError:
+            # The thread goes on, and must not take the lease after the caller has released it.
+            await taking
+            raise
+
+    async def keep(self) -> None:
+        """Renews the lease, and returns once it cannot be sure of holding it."""
+        while True:
+            await asyncio.sleep(LEASE.total_seconds() / 4)
+            try:
+                async with asyncio.timeout(LEASE.total_seconds() / 2):
+                    if not await in_thread(self._mine.update, lease_until=timezone.now() + LEASE):
+                        return
+            except TimeoutError:
+                return
+
+    def acknowledge(self, seq: int) -> None:
+        self._row.update(cursor=Greatest("cursor", seq))
+
+    def offer(self, cursor: int) -> None:
+        self._mine.update(offered=cursor, lease_until=timezone.now() + HANDLING_TIME)
+
+    def release(self) -> None:
+        self._mine.update(holder="", lease_until=None, offered=None)
+
+    def _take(self) -> bool:
+        now = timezone.now()
+        free = Q(lease_until=None) | Q(lease_until__lt=now) | Q(holder=self._token)
+        if self._after is not None:
+            free |= Q(offered__lte=self._after)
+        # Looking first keeps those who stand by off SQLite's write lock.
+        takeable = self._row.filter(free)
+        taken = takeable.exists() and takeable.update(
+            holder=self._token, lease_until=now + LEASE, offered=None
+        )
+        self.cursor = self._row.get().cursor
+        return bool(taken)
+
+
+def _joined(characters: frozenset[str] | None) -> str:
+    return "/".join(sorted(characters or ()))

@@ -1,0 +1,107 @@
+"""The event log. An event is written in the transaction of the change that it tells of."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from context.conversations.models import Conversation
+from memory.api.fields import rfc3339
+from memory.database import advance
+from memory.errors import Problem, Reason
+from replies.events.models import Event, EventLog, EventType
+from replies.events.waking import wake
+from replies.webhooks.queue import queue_for_webhooks
+
+KEPT_FOR = timedelta(days=7)
+PAGE = 500
+Frame = dict[str, Any]
+
+
+class Span(NamedTuple):
+    pruned: int = 0
+    newest: int = 0
+
+    def check(self, cursor: int) -> None:
+        if not self.pruned <= cursor <= self.newest:
+            where = "ahead of" if cursor > self.newest else "older than"
+            message = (
+                f"The cursor {cursor} is {where} the log. It can be from {self.pruned} to {self.newest}."
+            )
+            raise Problem.at("after", message, Reason.CURSOR_GONE)
+
+
+class Page(NamedTuple):
+    events: list[Frame]
+    cursor: int
+
+
+def draft(conversation: Conversation, kind: EventType, person_id: int | None, data: dict[str, Any]) -> Event:
+    return Event(
+        type=kind,
+        character_ref=conversation.character.ref,
+        conversation_ref=conversation.ref,
+        thread=conversation.pk,
+        person=person_id,
+        data=data,
+    )
+
+
+def append(workspace_id: int, events: Sequence[Event], now: datetime) -> None:
+    """Call it last in a transaction: it locks the workspace's counter until the commit."""
+    if not events:
+        return
+    try:
+        newest = advance(EventLog, "newest", workspace_id, len(events))
+    except EventLog.DoesNotExist:
+        EventLog.objects.get_or_create(workspace_id=workspace_id)
+        newest = advance(EventLog, "newest", workspace_id, len(events))
+    for seq, event in enumerate(events, newest - len(events) + 1):
+        event.workspace_id, event.seq, event.at = workspace_id, seq, now
+    Event.objects.bulk_create(events)
+    transaction.on_commit(lambda: wake(workspace_id))
+    queue_for_webhooks(workspace_id, events)
+
+
+def span(workspace_id: int) -> Span:
+    return Span(*next(iter(EventLog.objects.filter(pk=workspace_id).values_list("pruned", "newest")), ()))
+
+
+def read(workspace_id: int, after: int, characters: Collection[str] | None = None) -> Page:
+    """The next events. The cursor moves past those that the filter leaves out."""
+    newest = span(workspace_id).newest
+    rows = Event.objects.filter(workspace=workspace_id, seq__gt=after, seq__lte=newest).order_by("seq")
+    if characters is not None:
+        rows = rows.filter(character_ref__in=characters)
+    events = [frame(event) for event in rows[:PAGE]]
+    # Checked after the read, so that pruning cannot slip a gap in between.
+    span(workspace_id).check(after)
+    return Page(events, events[-1]["seq"] if len(events) == PAGE else max(newest, after))
+
+
+def frame(event: Event) -> Frame:
+    return {
+        "seq": event.seq,
+        "type": event.type,
+        "at": rfc3339(event.at),
+        "character_id": event.character_ref,
+        "conversation_id": event.conversation_ref or None,
+        "data": event.data,
+    }
+
+
+def blank(events: QuerySet[Event]) -> None:
+    events.update(type=EventType.ERASED, conversation_ref="", person=None, data={})
+
+
+def prune(now: datetime) -> None:
+    """Drops the events that are past keeping, in short transactions."""
+    for workspace_id in EventLog.objects.values_list("pk", flat=True):
+        events = Event.objects.filter(workspace=workspace_id).order_by("seq")
+        cutoff = now - KEPT_FOR
+        while old := [seq for seq, at in events.values_list("seq", "at")[:PAGE] if at < cutoff]:
+            with transaction.atomic():
+                EventLog.objects.filter(pk=workspace_id, pruned__lt=old[-1]).update(pruned=old[-1])
+                events.filter(seq__lte=old[-1]).delete()

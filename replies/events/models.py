@@ -1,0 +1,83 @@
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from memory import limits
+from memory.access.models import Scoped, Workspace
+
+
+class EventType(models.TextChoices):
+    TYPING = "reply.typing", "reply.typing"
+    CHUNK = "reply.chunk", "reply.chunk"
+    COMPLETED = "reply.completed", "reply.completed"
+    CANCELLED = "reply.cancelled", "reply.cancelled"
+    EXPIRED = "reply.expired", "reply.expired"
+    FAILED = "reply.failed", "reply.failed"
+    RETRACTED = "reply.retracted", "reply.retracted"
+    TURN_READY = "turn.ready", "turn.ready"
+    ERASED = "erased", "erased"
+
+
+class EventLog(models.Model):
+    """The ends of one workspace's log."""
+
+    workspace = models.OneToOneField(Workspace, models.CASCADE, primary_key=True)
+    newest = models.BigIntegerField(default=0)
+    # Events up to this `seq` are gone, so a cursor below it has missed some.
+    pruned = models.BigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"log of workspace {self.pk}"
+
+
+class Event(Scoped):
+    """It has no foreign key to what it tells of: erasing that blanks the event, and keeps its `seq`."""
+
+    workspace_path = "workspace"
+    character_path = "character_ref"
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, db_index=False, verbose_name=_("workspace"))
+    seq = models.BigIntegerField("seq")
+    type = models.CharField(_("type"), max_length=20, choices=EventType.choices)
+    at = models.DateTimeField(_("time"))
+    character_ref = models.CharField(_("character"), max_length=limits.ID_LENGTH)
+    conversation_ref = models.CharField(_("conversation"), max_length=limits.ID_LENGTH)
+    # The primary keys of its conversation, and of the user whom it concerns.
+    thread = models.BigIntegerField()
+    person = models.BigIntegerField(null=True)
+    data = models.JSONField(_("data"))
+
+    class Meta:
+        verbose_name = _("event")
+        verbose_name_plural = _("events")
+        constraints = [models.UniqueConstraint(fields=["workspace", "seq"], name="event_seq")]
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.seq}"
+
+
+class Consumer(Scoped):
+    """A cursor that the server keeps for a bot, and the lease of the one reader that may move it."""
+
+    workspace_path = "workspace"
+    character_path = "characters"
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, db_index=False, verbose_name=_("workspace"))
+    name = models.CharField(_("name"), max_length=limits.ID_LENGTH)
+    # Its filter, as ids joined by "/". One name under two filters is two consumers:
+    # a shared cursor would let each skip the other's events.
+    characters = models.TextField(_("characters"), blank=True)
+    cursor = models.BigIntegerField(_("cursor"))
+    holder = models.CharField(max_length=32, blank=True, default="")
+    lease_until = models.DateTimeField(_("held until"), null=True)
+    # The cursor that a poll was answered with. Whoever comes back with it is that same reader.
+    offered = models.BigIntegerField(null=True)
+
+    class Meta:
+        verbose_name = _("consumer")
+        verbose_name_plural = _("consumers")
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "name", "characters"], name="consumer_name")
+        ]
+
+    def __str__(self) -> str:
+        return self.name

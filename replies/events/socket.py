@@ -1,0 +1,109 @@
+"""`/ws/events`: one event a frame, in order."""
+
+import asyncio
+import json
+from typing import Any
+
+from channels.generic.websocket import AsyncWebsocketConsumer
+
+from memory.api.asgi import first_of, problem_from, send_json
+from memory.api.parser import parse_json
+from memory.database import in_thread
+from memory.errors import Problem
+from replies.events.consumers import LEASE, Lease
+from replies.events.feed import Feed, following
+from replies.events.reader import Reader, StreamQuery, Subscription
+
+
+class EventSocket(AsyncWebsocketConsumer):
+    # The workspace's feed listens to the channel layer, so that each socket need not.
+    channel_layer_alias = ""
+    _streaming: asyncio.Task[None] | None = None
+    _lease: Lease | None = None
+    _sent = _acknowledged = 0
+
+    async def connect(self) -> None:
+        try:
+            self._subscription = await in_thread(Subscription.of, dict(self.scope), StreamQuery)
+        except Exception as error:
+            problem = problem_from(error)
+            await send_json(self.base_send, problem.reason.status, problem.body(), "websocket.http")
+            return
+        try:
+            # Before the handshake ends, so that "from now" includes whatever the client does next.
+            if "consumer" in self._subscription.query:
+                self._lease = await in_thread(Lease, self._subscription)
+            cursor = self._lease.cursor if self._lease else await in_thread(self._subscription.start)
+        except Exception as error:
+            await self.accept()
+            await self._fail(error)
+            return
+        self._sent = self._acknowledged = cursor
+        if self._lease:
+            await self._lease.try_acquire()
+        await self.accept()
+        self._streaming = asyncio.create_task(self._stream(cursor))
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        try:
+            seq = self._acknowledgement(parse_json(bytes_data or (text_data or "").encode()))
+            self._acknowledged = max(self._acknowledged, seq)
+            if self._lease:
+                await in_thread(self._lease.acknowledge, seq)
+        except Exception as error:
+            await self._fail(error)
+
+    async def disconnect(self, code: int) -> None:
+        if self._streaming:
+            self._streaming.cancel()
+            await asyncio.wait([self._streaming])
+        if self._lease:
+            await in_thread(self._lease.release)
+
+    def _acknowledgement(self, frame: Any) -> int:
+        if not isinstance(frame, dict) or set(frame) != {"ack"} or type(frame["ack"]) is not int:
+            raise Problem.at("ack", 'The only frame to send is {"ack": SEQ}.')
+        if not 0 <= frame["ack"] <= self._sent:
+            raise Problem.at("ack", f"This socket was sent nothing past {self._sent}.")
+        return frame["ack"]
+
+    async def _stream(self, cursor: int) -> None:
+        try:
+            async with following(self._subscription.access) as feed:
+                if self._lease:
+                    await self._stream_in_turn(feed, self._lease)
+                else:
+                    await self._forward(Reader(self._subscription, feed, cursor))
+        except Exception as error:
+            await self._fail(error)
+
+    async def _stream_in_turn(self, feed: Feed, lease: Lease) -> None:
+        while True:
+            await lease.acquire(feed)
+            self._acknowledged = lease.cursor
+            self._sent = max(self._sent, lease.cursor)
+            reader = Reader(self._subscription, feed, lease.cursor)
+            await first_of(self._forward(reader), lease.keep(), self._skip_filtered(reader, lease))
+
+    async def _forward(self, reader: Reader) -> None:
+        while True:
+            events = await reader.next()
+            self._sent = max(self._sent, events[-1]["seq"])
+            for event in events:
+                await self.send(json.dumps(event, ensure_ascii=False))
+
+    async def _skip_filtered(self, reader: Reader, lease: Lease) -> None:
+        """A quiet character's cursor follows the log, or it would fall off the end of it."""
+        while True:
+            await asyncio.sleep(LEASE.total_seconds() * 10)
+            if self._sent <= self._acknowledged < reader.cursor:
+                await in_thread(lease.acknowledge, reader.cursor)
+
+    async def _fail(self, error: Exception) -> None:
+        if isinstance(error, OSError):  # The client has gone.
+            return
+        problem = problem_from(error)
+        if self._streaming and self._streaming is not asyncio.current_task():
+            self._streaming.cancel()
+        # A close frame has room for 123 bytes of reason.
+        await self.close(4000 + problem.reason.status, problem.message.encode()[:123].decode(errors="ignore"))

@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.db import models
+
+from memory.characters.models import Character
+
+
+class CharacterPacing(models.Model):
+    character = models.OneToOneField(Character, models.CASCADE, primary_key=True, related_name="pacing")
+    # Only what was set, so that a preset or a new default still shows through.
+    overrides = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"pacing of character {self.pk}"
+
+
+def overrides_of(character: Character) -> dict[str, Any]:
+    return dict(character.pacing.overrides) if hasattr(character, "pacing") else {}

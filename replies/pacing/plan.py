@@ -1,0 +1,58 @@
+"""A reply's text becomes chunks, each with its delay."""
+
+import logging
+import math
+from collections.abc import Callable, Mapping, Sequence
+from random import Random
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.utils.module_loading import import_string
+
+from memory import limits
+from memory.errors import Problem
+from replies.pacing.delays import first_delay, pause
+from replies.pacing.options import Pacing
+from replies.splitting.natural import split
+from replies.splitting.platform import fit
+
+logger = logging.getLogger(__name__)
+_random = Random()
+
+
+class Step(NamedTuple):
+    text: str
+    delay_ms: int
+
+
+def plan(
+    content: str | Sequence[str],
+    pacing: Pacing,
+    meta: Callable[[], Mapping[str, Any]] = dict,
+    random: Random = _random,
+) -> list[Step]:
+    """`content` is a text to split, or chunks to keep. `meta` is read only for a custom delay function."""
+    if isinstance(content, str):
+        content = split(content, pacing.chunk_threshold if pacing.enabled else 0, pacing.max_parts)
+    first, *rest = [piece for chunk in content for piece in fit(chunk, pacing.max_chunk_length)]
+    if len(rest) >= limits.REPLY_CHUNKS:
+        raise Problem.at("pacing.max_chunk_length", f"Makes more than {limits.REPLY_CHUNKS:,} chunks.")
+    return [
+        Step(first, first_delay(len(first), pacing, random, _custom_delay(len(first), meta))),
+        *(Step(text, pause(len(text), pacing, random)) for text in rest),
+    ]
+
+
+def _custom_delay(length: int, meta: Callable[[], Mapping[str, Any]]) -> float | None:
+    if not settings.HUMANLIKE_DELAY_FUNCTION:
+        return None
+    keys = meta()
+    try:
+        delay = float(import_string(settings.HUMANLIKE_DELAY_FUNCTION)(length, keys))
+        if math.isnan(delay):
+            raise ValueError("It returned NaN.")
+    except Exception:
+        # An operator's bug must not silence every character.
+        logger.exception("HUMANLIKE_DELAY_FUNCTION failed, so the built-in formula is used.")
+        return None
+    return delay

@@ -1,0 +1,51 @@
+"""Does from the rows whatever a lost task left undone."""
+
+import logging
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+
+from django.db import InterfaceError, OperationalError
+from django.db.models import Min
+
+from replies import alarms
+from replies.delivery.changes import send_due
+from replies.delivery.models import Chunk
+from replies.events.consumers import free_leases
+from replies.turns.debounce import alarm_of, end_due_turns
+from replies.turns.models import PendingTurn
+from replies.webhooks.models import Webhook
+from replies.webhooks.queue import remind
+
+logger = logging.getLogger(__name__)
+# What came due this recently is left to its alarm, which is probably ringing now.
+_GRACE = timedelta(milliseconds=50)
+
+
+def sweep(now: datetime) -> None:
+    overdue = {"due_at__lte": now - _GRACE}
+    chunks = Chunk.objects.filter(waiting_in__isnull=False, **overdue).order_by()
+    _each(send_due, chunks.values_list("waiting_in", flat=True))
+    _each(end_due_turns, PendingTurn.objects.filter(**overdue).values_list("conversation", flat=True))
+    remind(now)
+
+
+def resume(alone: bool) -> None:
+    """At start-up: set the alarms again. A process that runs alone also knows that every lease is dead."""
+    if alone:
+        free_leases()
+        Webhook.objects.update(lease_until=None)
+    waiting = Chunk.objects.filter(waiting_in__isnull=False).order_by().values_list("waiting_in")
+    for conversation_id, due_at in waiting.annotate(Min("due_at")):
+        alarms.move(None, alarms.Alarm("replies.send_due", conversation_id or 0, due_at))
+    for turn in PendingTurn.objects.all():
+        alarms.move(None, alarm_of(turn))
+
+
+def _each(work: Callable[[int], None], conversation_ids: Iterable[int | None]) -> None:
+    for conversation_id in dict.fromkeys(filter(None, conversation_ids)):
+        try:
+            work(conversation_id)
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception:
+            logger.exception("Conversation %d failed, and the others go on.", conversation_id)

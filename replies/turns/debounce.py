@@ -1,0 +1,50 @@
+"""Waits for a user to pause, so that three quick messages get one answer."""
+
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from context.conversations.models import Message
+from context.conversations.opening import locked
+from replies import alarms
+from replies.events import log
+from replies.events.models import EventType
+from replies.turns.models import PendingTurn
+
+
+def extend_turn(message: Message, now: datetime) -> None:
+    """Needs the conversation's lock."""
+    character = message.conversation.character
+    if not character.debounce_ms:
+        return
+    whose = {"conversation": message.conversation, "person_id": message.author_id}
+    turn = PendingTurn.objects.filter(**whose).first()
+    old = alarm_of(turn) if turn else None
+    turn = turn or PendingTurn(**whose, first_message=message.pk, began_at=now)
+    turn.due_at = min(
+        now + timedelta(milliseconds=character.debounce_ms),
+        turn.began_at + timedelta(milliseconds=character.max_wait_ms),
+    )
+    turn.save()
+    alarms.move(old, alarm_of(turn))
+
+
+@transaction.atomic
+def end_due_turns(conversation_id: int) -> None:
+    if not (conversation := locked(conversation_id)):
+        return
+    now, events = timezone.now(), []
+    for turn in PendingTurn.objects.filter(conversation=conversation, due_at__lte=now).select_related(
+        "person"
+    ):
+        said = conversation.messages.filter(author=turn.person, pk__gte=turn.first_message, starts_turn=True)
+        if message_ids := list(said.order_by("pk").values_list("ref", flat=True)):
+            data = {"user_id": turn.person.ref, "message_ids": message_ids}
+            events.append(log.draft(conversation, EventType.TURN_READY, turn.person_id, data))
+        turn.delete()
+    log.append(conversation.character.workspace_id, events, now)
+
+
+def alarm_of(turn: PendingTurn) -> alarms.Alarm:
+    return alarms.Alarm("replies.end_due_turns", turn.conversation_id, turn.due_at)

@@ -1,0 +1,57 @@
+"""A user said something: store it, stop talking, and work out what to have in mind."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+
+from context.building.chat import Options, context_for_message
+from context.building.prompt import Context
+from context.conversations.incoming import record_message
+from context.conversations.meta import as_keys, meta_of
+from context.conversations.models import Message
+from context.conversations.opening import Address
+from memory.access.models import Right
+from memory.access.rights import Access
+from replies.delivery.outbox import outbox_of
+from replies.turns.debounce import extend_turn
+
+
+@dataclass(frozen=True)
+class Turn:
+    message: Message
+    is_new: bool
+    meta: dict[str, Any]
+    cancelled_replies: list[str]
+    context: Context | None
+
+
+def hear(access: Access, address: Address, given: Mapping[str, Any]) -> Turn:
+    # A key that may only write can still post, but gets no context and may not ask for one.
+    wanted = given.get("context", {} if Right.READ in access.rights else False)
+    if wanted is not False:
+        access.require(Right.READ)
+    with transaction.atomic():
+        message, is_new = record_message(access, address, given)
+        cancelled = _interrupt(message) if is_new else _interrupted_by(message)
+    meta = meta_of(message)
+    context = None if wanted is False else context_for_message(access, message, meta, Options(**wanted))
+    return Turn(message, is_new, as_keys(meta), cancelled, context)
+
+
+def _interrupt(message: Message) -> list[str]:
+    if not message.starts_turn:
+        return []
+    with outbox_of(message.conversation) as outbox:
+        extend_turn(message, outbox.now)
+        return outbox.cancel(
+            lambda reply: reply.interruptible and reply.answers_id == message.author_id,
+            "new_message",
+            message.ref,
+        )
+
+
+def _interrupted_by(message: Message) -> list[str]:
+    replies = message.conversation.replies.filter(cancelled_by=message.ref)
+    return list(replies.order_by("pk").values_list("ref", flat=True))

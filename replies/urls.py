@@ -1,0 +1,27 @@
+from django.urls import path
+
+from context.urls import CONVERSATION
+from replies.characters import api as characters
+from replies.conversations import api as conversations
+from replies.delivery import api as delivery
+from replies.events import api as events
+from replies.turns import api as turns
+from replies.webhooks import api as webhooks
+
+urlpatterns = [
+    path(f"{CONVERSATION}/messages", turns.MessagesView.as_view()),
+    path(f"{CONVERSATION}/replies", delivery.RepliesView.as_view()),
+    path(f"{CONVERSATION}/replies/<str:reply>", delivery.ReplyView.as_view()),
+    path(f"{CONVERSATION}/replies/<str:reply>/cancel", delivery.CancelView.as_view()),
+    path(f"{CONVERSATION}/cancel", delivery.CancelAllView.as_view()),
+    path(CONVERSATION, conversations.ConversationView.as_view()),
+    path("api/v1/characters", characters.CharactersView.as_view()),
+    path("api/v1/characters/<str:character>", characters.CharacterView.as_view()),
+    path("api/v1/replies/preview", delivery.PreviewView.as_view()),
+    path("api/v1/events", events.EventsView.as_view()),
+    path("api/v1/consumers", events.ConsumersView.as_view()),
+    path("api/v1/consumers/<str:name>", events.ConsumerView.as_view()),
+    path("api/v1/webhooks", webhooks.WebhooksView.as_view()),
+    path("api/v1/webhooks/<str:webhook>", webhooks.WebhookView.as_view()),
+    path("api/v1/webhooks/<str:webhook>/deliveries", webhooks.DeliveriesView.as_view()),
+]

@@ -1,0 +1,52 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from memory.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter, access_of
+from memory.errors import Problem
+from replies.webhooks.changes import change_webhook, check_url, create_webhook, delete_webhook
+from replies.webhooks.models import Dispatch, Webhook
+
+
+class WebhookForm(forms.ModelForm):
+    def clean_url(self) -> str:
+        try:
+            check_url(self.cleaned_data["url"])
+        except Problem as problem:
+            raise forms.ValidationError(problem.details[0][1]) from None
+        return str(self.cleaned_data["url"])
+
+
+@admin.register(Webhook)
+class WebhookAdmin(ScopedAdmin):
+    form = WebhookForm
+    list_display = ["url", "workspace", "character", "enabled", "last_error"]
+    list_filter = [("workspace", ScopedFilter), "enabled"]
+    list_select_related = ["workspace"]
+    fields = ["workspace", "url", "character", "enabled"]
+    fixed_fields = ("workspace",)
+
+    def save_model(self, request: HttpRequest, obj: Webhook, form: Any, change: bool) -> None:
+        access = access_of(request).within(obj.workspace_id)
+        given = {"url": obj.url, "character": obj.character, "enabled": obj.enabled}
+        if change:
+            change_webhook(access, obj, given)
+        else:
+            made = create_webhook(access, given)
+            obj.pk, obj.ref, obj.secret = made.pk, made.ref, made.secret
+
+    def delete_model(self, request: HttpRequest, obj: Webhook) -> None:
+        delete_webhook(access_of(request), obj)
+
+    def response_add(self, request: HttpRequest, obj: Webhook, post_url_continue: Any = None) -> HttpResponse:
+        return self.show_once(request, _("Your webhook's signing secret"), obj.secret)
+
+
+@admin.register(Dispatch)
+class DispatchAdmin(RecordAdmin):
+    list_display = fields = ["event", "webhook", "state", "attempts", "status", "error", "next_at"]
+    list_filter = [("webhook", ScopedFilter), "state"]
+    list_select_related = ["event", "webhook"]

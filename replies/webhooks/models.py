@@ -1,0 +1,81 @@
+import base64
+import secrets
+
+from django.db import models
+from django.utils.timezone import now
+from django.utils.translation import gettext_lazy as _
+
+from memory import limits
+from memory.access.models import Scoped, Workspace
+from memory.refs import ref_field, validate_ref
+from replies.events.models import Event
+
+
+def new_secret() -> str:
+    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+
+
+class Webhook(Scoped):
+    workspace_path = "workspace"
+    character_path = "character"
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, verbose_name=_("workspace"))
+    ref = ref_field()
+    url = models.CharField(_("URL"), max_length=2000)
+    character = models.CharField(
+        _("character"),
+        max_length=limits.ID_LENGTH,
+        blank=True,
+        default="",
+        validators=[validate_ref],
+        help_text=_("A character's id, or empty for all."),
+    )
+    secret = models.CharField(_("secret"), max_length=100, default=new_secret, editable=False)
+    enabled = models.BooleanField(_("enabled"), default=True)
+    last_error = models.CharField(_("last error"), max_length=300, blank=True, default="", editable=False)
+    # One sender at a time keeps a conversation's events in order.
+    lease_until = models.DateTimeField(null=True, editable=False)
+    created_at = models.DateTimeField(_("created"), default=now, editable=False)
+
+    class Meta:
+        verbose_name = _("webhook")
+        verbose_name_plural = _("webhooks")
+
+    def __str__(self) -> str:
+        return self.ref
+
+
+class Dispatch(Scoped):
+    """One event on its way to one webhook. It holds no text, so erasing the event is enough."""
+
+    workspace_path = "webhook__workspace"
+    character_path = "webhook__character"
+
+    class State(models.TextChoices):
+        PENDING = "pending", _("pending")
+        DELIVERED = "delivered", _("delivered")
+        FAILED = "failed", _("failed")
+
+    webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="dispatches", verbose_name=_("webhook"))
+    event = models.ForeignKey(Event, models.CASCADE, verbose_name=_("event"))
+    thread = models.BigIntegerField()
+    state = models.CharField(_("state"), max_length=9, choices=State.choices, default=State.PENDING)
+    attempts = models.PositiveSmallIntegerField(_("attempts"), default=0)
+    # Null once it is delivered or given up.
+    next_at = models.DateTimeField(_("next attempt"), null=True)
+    status = models.PositiveSmallIntegerField(_("HTTP status"), null=True)
+    error = models.CharField(_("error"), max_length=300, blank=True, default="")
+
+    class Meta:
+        verbose_name = _("webhook delivery")
+        verbose_name_plural = _("webhook deliveries")
+        indexes = [
+            models.Index(
+                fields=["webhook", "thread", "id"],
+                condition=models.Q(next_at__isnull=False),
+                name="dispatch_waiting",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"delivery {self.pk}"

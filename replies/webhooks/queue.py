@@ -1,0 +1,43 @@
+"""What is waiting to be sent to webhooks."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.db.models import Min, Q, QuerySet
+
+from memory import background
+from replies.events.models import Event
+from replies.webhooks.models import Dispatch, Webhook
+
+
+def queue_for_webhooks(workspace_id: int, events: Sequence[Event]) -> None:
+    for pk, character in Webhook.objects.filter(workspace=workspace_id, enabled=True).values_list(
+        "pk", "character"
+    ):
+        wanted = [event for event in events if character in ("", event.character_ref)]
+        if wanted:
+            Dispatch.objects.bulk_create(
+                Dispatch(webhook_id=pk, event=event, thread=event.thread, next_at=event.at)
+                for event in wanted
+            )
+            background.enqueue("replies.send_webhooks", pk)
+
+
+def due(now: datetime, **which: int) -> QuerySet[Dispatch]:
+    """Only the first of each conversation can be due: the rest wait for it."""
+    waiting = Dispatch.objects.filter(next_at__isnull=False, **which)
+    firsts = waiting.values("webhook", "thread").annotate(first=Min("pk")).values("first")
+    return Dispatch.objects.filter(pk__in=firsts, next_at__lte=now)
+
+
+def unleased(now: datetime) -> QuerySet[Webhook]:
+    return Webhook.objects.filter(Q(lease_until=None) | Q(lease_until__lt=now), enabled=True)
+
+
+def remind(now: datetime, **which: int) -> None:
+    for pk in unleased(now).filter(pk__in=due(now, **which).values("webhook")).values_list("pk", flat=True):
+        background.enqueue("replies.send_webhooks", pk)
+
+
+def give_up(dispatches: QuerySet[Dispatch], error: str) -> None:
+    dispatches.filter(next_at__isnull=False).update(state=Dispatch.State.FAILED, next_at=None, error=error)

@@ -1,0 +1,45 @@
+"""What the benchmarks share."""
+
+import http.client
+import json
+import tempfile
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import psutil
+
+from tests.service import Service
+
+
+@contextmanager
+def fresh_service(**settings):
+    with tempfile.TemporaryDirectory() as home, Service(home, **settings) as service:
+        yield service
+
+
+def megabytes(service):
+    running = [process for name, process in service.processes.items() if name != "redis"]
+    return sum(psutil.Process(process.pid).memory_info().rss for process in running) / 2**20
+
+
+def spread(milliseconds):
+    p50, p95, p99 = np.percentile(milliseconds, [50, 95, 99])
+    return f"p50 {p50:6.1f}  p95 {p95:6.1f}  p99 {p99:6.1f}  max {max(milliseconds):6.1f} ms  (n={len(milliseconds)})"
+
+
+class Stopwatch:
+    """A kept connection with next to no cost of its own."""
+
+    def __init__(self, api):
+        self.connection = http.client.HTTPConnection("127.0.0.1", api.service.port)
+        self.headers = {**api.headers, "Content-Type": "application/json"}
+
+    def post(self, path, body):
+        """The answer, and the milliseconds that it took."""
+        began = time.perf_counter()
+        self.connection.request("POST", path, json.dumps(body).encode(), self.headers)
+        response = self.connection.getresponse()
+        answer = json.loads(response.read())
+        assert response.status < 300, answer
+        return answer, (time.perf_counter() - began) * 1000

@@ -1,0 +1,92 @@
+import uuid
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import time_machine
+from django.utils import timezone
+
+from humanlike_site.installation import workspace_access
+from memory.access.keys import create_key
+from replies.delivery.changes import send_due
+from replies.delivery.models import Chunk
+from replies.events import log
+from replies.sweep import sweep
+from tests.clients import Api
+from tests.service import Service
+
+
+@pytest.fixture
+def access(db):
+    return workspace_access("default")
+
+
+@pytest.fixture
+def make_api(db):
+    return lambda workspace="default", **limits: Api(
+        create_key(workspace_access(workspace), "test", **limits)[1]
+    )
+
+
+@pytest.fixture
+def api(make_api):
+    return make_api()
+
+
+@pytest.fixture
+def chat(api):
+    return api.chat()
+
+
+@pytest.fixture
+def events(access):
+    """The workspace's log, or one type of event from it."""
+    return lambda kind=None: [e for e in log.read(access.workspace_id, 0).events if kind in (None, e["type"])]
+
+
+class Clock:
+    def __init__(self, traveller):
+        self.traveller = traveller
+
+    def skip(self, **delta):
+        """Time passes with nothing running."""
+        self.traveller.move_to(timezone.now() + timedelta(**delta))
+
+    def run(self, seconds):
+        """Time passes, and every alarm rings on time."""
+        end = timezone.now() + timedelta(seconds=seconds)
+        while chunk := Chunk.objects.filter(state="pending", due_at__lte=end).order_by("due_at").first():
+            self.traveller.move_to(max(chunk.due_at, timezone.now()) + timedelta(microseconds=5))
+            send_due(chunk.waiting_in)
+        self.traveller.move_to(max(end, timezone.now()))
+        sweep(timezone.now())
+
+
+@pytest.fixture
+def clock():
+    with time_machine.travel(datetime(2026, 3, 2, 9, tzinfo=UTC), tick=False) as traveller:
+        yield Clock(traveller)
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    """One running service for the tests that do it no harm."""
+    with Service(tmp_path_factory.mktemp("service")) as running:
+        yield running.start()
+        assert "Traceback" not in running.output() + running.output("worker")
+
+
+@pytest.fixture
+def live(service):
+    return service.api()
+
+
+@pytest.fixture
+def name():
+    """A character of the test's own on the shared service."""
+    return uuid.uuid4().hex
+
+
+@pytest.fixture
+def own_service(tmp_path):
+    with Service(tmp_path) as made:
+        yield made

@@ -1,0 +1,87 @@
+import re
+
+import pytest
+from django.contrib import admin
+from django.contrib.auth.models import Group, User
+from django.urls import reverse
+
+from context.conversations.models import Message
+from humanlike_site.installation import migrate
+from memory.access.models import Scoped, Workspace
+from memory.characters.models import Character
+from replies.delivery.models import Reply
+from replies.events.models import Consumer
+from tests.clients import Api
+
+MARKUP = "<script>alert(1)</script>"
+
+
+@pytest.fixture
+def filled(api, access, settings, clock):
+    settings.HUMANLIKE_LOCAL_HOSTS = ["127.0.0.1"]
+    api.post("/api/v1/webhooks", {"url": "http://127.0.0.1:9/"})
+    api.character(name=MARKUP)
+    api.chat().say(f"I love {MARKUP}", scene_id="ship", user_name=MARKUP)
+    api.chat().reply([MARKUP, "two"], pacing={"inter_chunk_delay_ms": 60_000})
+    clock.run(3)
+    Consumer.objects.create(workspace_id=access.workspace_id, name="bot", cursor=0)
+
+
+def page(model, view, *args):
+    return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_{view}", args=args)
+
+
+def scoped_models():
+    return [model for model in admin.site._registry if issubclass(model, Scoped)]
+
+
+def test_every_page_opens_and_markup_stays_text(admin_client, filled):
+    for model in scoped_models():
+        pk = model.objects.first().pk
+        for url in (page(model, "changelist"), f"{page(model, 'changelist')}?q=x", page(model, "change", pk)):
+            response = admin_client.get(url)
+            assert response.status_code == 200, url
+            assert MARKUP not in response.text, url
+        assert admin_client.get(page(model, "add")).status_code in (200, 403)
+
+
+def test_staff_see_only_their_own_workspaces(client, filled):
+    migrate()
+    curator = User.objects.create_user("curator", is_staff=True)
+    curator.groups.add(Group.objects.get(name="Curators"))
+    Workspace.objects.create(name="theirs").staff.add(curator)
+    client.force_login(curator)
+    for model in scoped_models():
+        listed = client.get(page(model, "changelist"))
+        assert listed.status_code == 403 or listed.context["cl"].result_count == 0
+        assert "alert(1)" not in listed.text
+        assert client.get(page(model, "change", model.objects.first().pk)).status_code in (302, 403)
+    assert client.get(page(Character, "changelist")).status_code == 200
+
+
+def test_a_character_is_made_with_its_pacing_and_bad_pacing_is_refused(admin_client, api, access):
+    form = {"workspace": access.workspace_id, "ref": "mira", "timezone": "UTC", "preset": "texting"}
+    form |= {"follow_up_seconds": 60, "sitting_gap_seconds": 1800, "debounce_ms": 0, "max_wait_ms": 8000}
+    refused = admin_client.post(page(Character, "add"), form | {"min_delay_ms": 9000})
+    assert "min_delay_ms" in refused.context["adminform"].form.errors
+    admin_client.post(page(Character, "add"), form | {"jitter_pct": 0, "type_each_chunk": "false"})
+    saved = api.get("/api/v1/characters/mira")["pacing"]
+    assert saved == {"preset": "texting", "jitter_pct": 0, "type_each_chunk": False}
+
+
+def test_a_new_key_is_shown_once_and_works(admin_client, access):
+    form = {"workspace": access.workspace_id, "name": "bot", "rights": ["read"], "characters": "mira\r\n"}
+    key = re.search(r"hl_\w{57}", admin_client.post("/admin/memory/apikey/add/", form).text)[0]
+    assert Api(key).get("/api/v1/characters")["total"] == 0
+    assert key not in admin_client.get("/admin/memory/apikey/").text
+
+
+def test_edits_and_actions_go_through_the_same_rules_as_the_api(admin_client, chat, filled, events):
+    admin_client.post(page(Message, "change", Message.objects.get(role="user").pk), {"text": "a narwhal"})
+    assert chat.recalled("narwhal")[0] == "a narwhal"
+    admin_client.post(
+        page(Reply, "changelist"), {"action": "cancel", "_selected_action": Reply.objects.get().pk}
+    )
+    assert events()[-1]["type"] == "reply.cancelled"
+    admin_client.post(page(Character, "delete", Character.objects.get().pk), {"post": "yes"})
+    assert events() == events("erased")

@@ -1,0 +1,160 @@
+"""The real thing: `humanlike serve`, and a worker when scaled out, as processes of their own."""
+
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+from urllib.parse import urlencode, urlsplit
+
+import httpx2
+import psycopg
+from websockets.sync.client import connect
+
+from tests.clients import Api
+
+ROOT = Path(__file__).parent.parent
+PATIENCE = 60
+
+
+def until(condition, what="the condition", patience=PATIENCE):
+    deadline = time.monotonic() + patience
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"Gave up waiting for {what}."
+        time.sleep(0.02)
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def accepts(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Service:
+    """Scaled out if TEST_DATABASE_URL is set: it then makes its own database, and runs its own Redis."""
+
+    def __init__(self, home, command=(sys.executable, str(ROOT / "manage.py")), embedded=False, **settings):
+        self.home, self.command, self.port = Path(home), list(command), free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.processes, self.http = {}, httpx2.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("HUMANLIKE_", "DJANGO_"))}
+        self.env = inherited | {"HUMANLIKE_HOME": str(home), "DATABASE_URL": "", "REDIS_URL": ""}
+        self.env |= {"HUMANLIKE_LOCAL_HOSTS": "127.0.0.1", **settings}
+        self.postgres = None if embedded else os.environ.get("TEST_DATABASE_URL")
+        self.home.mkdir(exist_ok=True)
+        if self.postgres:
+            self.database, self.redis_port = f"live_{uuid.uuid4().hex}", free_port()
+            self._sql(f"CREATE DATABASE {self.database}")
+            self.env["DATABASE_URL"] = urlsplit(self.postgres)._replace(path=self.database).geturl()
+            self.env["REDIS_URL"] = f"redis://127.0.0.1:{self.redis_port}/0"
+            self.start_redis()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.http.close()
+        for name in list(self.processes):
+            self.kill(name)
+        if self.postgres:
+            self._sql(f"DROP DATABASE {self.database} WITH (FORCE)")
+
+    def start(self, *flags):
+        self.start_server(*flags)
+        if self.postgres:
+            self.start_worker()
+        return self
+
+    def start_server(self, *flags):
+        self._spawn("serve", [*self.command, "serve", "--port", str(self.port), *flags])
+        until(self._is_healthy, "the server")
+
+    def start_worker(self, name="worker"):
+        before = self.output(name).count("is running")
+        self._spawn(name, [*self.command, "worker"])
+        until(lambda: self.output(name).count("is running") > before, "the worker")
+
+    def start_redis(self):
+        self._spawn(
+            "redis", ["redis-server", "--port", str(self.redis_port), "--bind", "127.0.0.1", "--save", ""]
+        )
+        until(lambda: accepts(self.redis_port), "Redis")
+
+    def kill(self, name):
+        process = self.processes.pop(name)
+        process.kill()
+        process.wait()
+
+    def crash(self):
+        for name in [name for name in self.processes if name != "redis"]:
+            self.kill(name)
+
+    def run(self, *arguments, **settings):
+        command, env = [*self.command, *arguments], self.env | settings
+        return subprocess.run(command, env=env, cwd=self.home, capture_output=True, text=True, timeout=600)
+
+    def output(self, name="serve"):
+        log = self.home / f"{name}.log"
+        return log.read_text() if log.exists() else ""
+
+    def printed(self, label):
+        return re.search(rf"{label}: +(\S+)", self.output())[1]
+
+    def api(self, *flags):
+        """With flags, a new key made by `humanlike key create`."""
+        if not flags:
+            return LiveApi(self, self.printed("Curator key"))
+        made = self.run("key", "create", *flags)
+        assert made.returncode == 0, made.stderr
+        return LiveApi(self, made.stdout.strip())
+
+    def _spawn(self, name, command):
+        with open(self.home / f"{name}.log", "a") as log:
+            self.processes[name] = subprocess.Popen(
+                command, env=self.env, cwd=self.home, stdout=log, stderr=log
+            )
+
+    def _is_healthy(self):
+        assert self.processes["serve"].poll() is None, self.output()
+        return accepts(self.port) and self.http.get("/healthz").status_code == 200
+
+    def _sql(self, statement):
+        with psycopg.connect(self.postgres, autocommit=True) as connection:
+            connection.execute(statement)
+
+
+class LiveApi(Api):
+    def __init__(self, service, key):
+        super().__init__(key)
+        self.service = service
+
+    def raw(self, method, path, content=b"", content_type="application/json"):
+        headers = {**self.headers, "Content-Type": content_type}
+        return self.service.http.request(method, path, content=content, headers=headers)
+
+    def socket(self, **query):
+        url = f"ws://127.0.0.1:{self.service.port}/ws/events?{urlencode(query)}"
+        return connect(url, additional_headers=self.headers, proxy=None, max_queue=None)
+
+    def poll(self, expect=None, **query):
+        return self.get(f"/api/v1/events?{urlencode(query)}", expect)
+
+
+def receive_until(socket, kind):
+    events = [json.loads(socket.recv(PATIENCE))]
+    while events[-1]["type"] != kind:
+        events.append(json.loads(socket.recv(PATIENCE)))
+    return events
+
+
+def chunk_texts(events):
+    return [event["data"]["text"] for event in events if event["type"] == "reply.chunk"]
