@@ -92,7 +92,9 @@ def _database(url: str) -> dict[str, Any]:
                 # A deferred transaction fails at once, without waiting, when it meets another writer.
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON",
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON;"
+                # The sweeper checkpoints, so that a commit seldom has to wait for the disk.
+                "PRAGMA wal_autocheckpoint=10000",
             },
         }
     if not url.startswith(("postgres://", "postgresql://")):
@@ -141,11 +143,10 @@ if REDIS_URL:
     }
     DJANGO_REDIS_LOG_IGNORED_EXCEPTIONS = True
 else:
-    CELERY_BROKER_URL = "memory://"
+    CELERY_BROKER_URL = "memory://localhost"
     # The defaults run a task up to a second late.
     CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.02}
     CELERY_WORKER_TIMER_PRECISION = 0.05
-    CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
     CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}
 
 REST_FRAMEWORK = {

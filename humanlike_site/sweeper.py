@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from django.db import close_old_connections
+from django.db import close_old_connections, connection
 from django.utils import timezone
 
 import replies.events.log
@@ -15,7 +15,14 @@ import replies.sweep
 logger = logging.getLogger(__name__)
 Job = Callable[[datetime], None]
 
-EVERY_SECOND: list[Job] = [replies.sweep.sweep]
+
+def checkpoint(now: datetime) -> None:
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+
+EVERY_SECOND: list[Job] = [replies.sweep.sweep, checkpoint]
 EVERY_HOUR: list[Job] = [replies.events.log.prune]
 
 

@@ -8,11 +8,13 @@ from celery import current_app
 from django.db import transaction
 
 logger = logging.getLogger(__name__)
+# Celery would spell out the arguments for its logs, on every chunk.
+_LEAN: dict[str, Any] = {"ignore_result": True, "argsrepr": "", "kwargsrepr": ""}
 
 
 def enqueue(task: str, *args: Any, **options: Any) -> None:
     """Send a task once the transaction commits. It goes by name, as tasks import their callers."""
-    _after_commit(lambda: current_app.send_task(task, args, ignore_result=True, **options))
+    _after_commit(lambda: current_app.send_task(task, args, **_LEAN, **options))
 
 
 def revoke(task_id: str) -> None:

@@ -8,14 +8,14 @@ from replies.webhooks import sending
 
 @shared_task(name="replies.send_due")
 def send_due(conversation_id: int, at: float) -> None:
-    alarms.wait_for(at)
-    changes.send_due(conversation_id)
+    with alarms.ringing(at):
+        changes.send_due(conversation_id)
 
 
 @shared_task(name="replies.end_due_turns")
 def end_due_turns(conversation_id: int, at: float) -> None:
-    alarms.wait_for(at)
-    debounce.end_due_turns(conversation_id)
+    with alarms.ringing(at):
+        debounce.end_due_turns(conversation_id)
 
 
 @shared_task(name="replies.send_webhooks")

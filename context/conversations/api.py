@@ -12,7 +12,7 @@ from context.conversations.recall import recall
 from context.conversations.transcript import edit_message, find_message, unsend_message
 from memory.access.models import Right
 from memory.api.fields import PageQuery
-from memory.api.views import View, list_of, operation
+from memory.api.views import View, list_of, operation, render
 from memory.characters.changes import find_character
 
 
@@ -44,7 +44,7 @@ class ConversationsView(View):
 class MessageView(InConversation):
     @operation("get_message", Right.READ, {200: shapes.MessageOut})
     def get(self, request: Request, message: str, **path: str) -> Response:
-        return Response(shapes.MessageOut(find_message(self.conversation(), message)).data)
+        return Response(render(shapes.MessageOut, find_message(self.conversation(), message)))
 
     @operation(
         "edit_message",
@@ -55,7 +55,7 @@ class MessageView(InConversation):
     )
     def patch(self, request: Request, message: str, **path: str) -> Response:
         edited = edit_message(self.access, self.conversation(), message, self.body["text"])
-        return Response(shapes.MessageOut(edited).data)
+        return Response(render(shapes.MessageOut, edited))
 
     @operation("unsend_message", Right.WRITE, {204: None})
     def delete(self, request: Request, message: str, **path: str) -> Response:
@@ -84,7 +84,7 @@ class HistoryView(InConversation):
     def post(self, request: Request, **path: str) -> Response:
         """Adds past messages, all or nothing. It is repeatable, and causes no replies or events."""
         imported = import_history(self.access, self.address, self.body)
-        return Response(shapes.HistoryOut(imported).data, status=201 if imported.added else 200)
+        return Response(render(shapes.HistoryOut, imported), status=201 if imported.added else 200)
 
 
 class RecallView(InConversation):
@@ -94,7 +94,7 @@ class RecallView(InConversation):
     def post(self, request: Request, **path: str) -> Response:
         """Searches what the character may know in this conversation."""
         return Response(
-            shapes.RecallOut({"results": recall(self.access, self.conversation(), **self.body)}).data
+            render(shapes.RecallOut, {"results": recall(self.access, self.conversation(), **self.body)})
         )
 
 
@@ -110,4 +110,4 @@ class ContextView(InConversation):
         """Builds the context for the present time, with no new message."""
         user_id = self.body.pop("user_id", None)
         context, meta = context_for_now(self.access, self.conversation(), user_id, Options(**self.body))
-        return Response(shapes.PresentContextOut({**vars(context), "meta": as_keys(meta)}).data)
+        return Response(render(shapes.PresentContextOut, {**vars(context), "meta": as_keys(meta)}))

@@ -11,7 +11,21 @@ from memory.access.rights import Access
 from memory.characters.changes import ensure_character, ensure_person, ensure_scene
 from memory.database import advance
 from memory.errors import Problem, Reason
+from memory.prepared import Prepared
 from memory.search.documents import ensure_scope
+
+_with_id = Prepared(
+    lambda pk: (
+        Conversation.objects.select_related("character")
+        .defer("character__persona", "character__created_at", "character__updated_at", "created_at")
+        .filter(pk=pk)
+    )
+)
+_at_address = Prepared(
+    lambda workspace, character, ref: Conversation.objects.select_related(
+        "character", "person", "scene"
+    ).filter(character__workspace=workspace, character__ref=character, ref=ref)
+)
 
 
 class Address(NamedTuple):
@@ -27,12 +41,7 @@ def find_conversation(access: Access, address: Address) -> Conversation:
 
 def lookup(access: Access, address: Address) -> Conversation | None:
     access.require_character(address.character)
-    rows = Conversation.objects.select_related("character", "person", "scene").filter(
-        character__workspace_id=access.workspace_id,
-        character__ref=address.character,
-        ref=address.conversation,
-    )
-    return next(iter(rows), None)
+    return _at_address.first(access.workspace_id, *address)
 
 
 def lock(conversation: Conversation) -> None:
@@ -52,7 +61,7 @@ def locked(conversation_id: int) -> Conversation | None:
         advance(Conversation, "revision", conversation_id)
     except Conversation.DoesNotExist:
         return None
-    return Conversation.objects.select_related("character").get(pk=conversation_id)
+    return _with_id.first(conversation_id)
 
 
 def lock_or_create(access: Access, address: Address, given: Mapping[str, Any]) -> tuple[Conversation, bool]:

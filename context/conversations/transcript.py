@@ -12,6 +12,7 @@ from context.conversations.opening import lock
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.errors import Problem
+from memory.prepared import insert, update
 from memory.search.documents import add_documents, analyse, remove_documents, save_document
 from memory.search.models import Document, Kind
 
@@ -42,12 +43,16 @@ def append(conversation: Conversation, messages: Sequence[Message]) -> None:
     if from_users:
         _number_turns(conversation, min(message.sent_at for message in from_users), from_users)
     add_documents(conversation.scope_id, [message.document for message in messages])
-    Message.objects.bulk_create(messages, batch_size=500)
+    for message in messages:
+        message.pk = message.document.pk
+    insert(messages)
 
     latest = max(message.sent_at for message in messages)
-    conversation.last_at = max(latest, conversation.last_at or latest)
-    conversation.user_messages += len(from_users)
-    conversation.save(update_fields=["last_at", "user_messages"])
+    update(
+        conversation,
+        last_at=max(latest, conversation.last_at or latest),
+        user_messages=conversation.user_messages + len(from_users),
+    )
 
 
 def remove(conversation: Conversation, messages: QuerySet[Message]) -> None:

@@ -10,6 +10,14 @@ from django.utils import timezone
 from memory.access.models import ApiKey, Right
 from memory.access.rights import Access
 from memory.errors import Problem, Reason
+from memory.prepared import Prepared
+
+_key_with = Prepared(lambda digest: ApiKey.objects.filter(digest=digest))
+_unrevoked_in = Prepared(
+    lambda workspace: ApiKey.objects.filter(workspace=workspace, revoked_at=None).values_list(
+        "pk", "expires_at"
+    )
+)
 
 
 @transaction.atomic
@@ -48,13 +56,16 @@ def authenticate(authorization: str) -> Access:
     scheme, _, secret = authorization.strip().partition(" ")
     if scheme.lower() != "bearer" or not secret:
         raise Problem(Reason.UNAUTHENTICATED, "Send the header 'Authorization: Bearer KEY'.")
-    try:
-        key = ApiKey.objects.get(digest=_digest(secret.strip()))
-    except ApiKey.DoesNotExist:
-        raise Problem(Reason.UNAUTHENTICATED, "This key is not known.") from None
+    if (key := _key_with.first(_digest(secret.strip()))) is None:
+        raise Problem(Reason.UNAUTHENTICATED, "This key is not known.")
     if key.state != "active":
         raise Problem(Reason.UNAUTHENTICATED, f"This key is {key.state}.")
     return Access.of_key(key)
+
+
+def live_keys(workspace_id: int) -> set[int]:
+    now = timezone.now()
+    return {pk for pk, expires_at in _unrevoked_in(workspace_id) if expires_at is None or expires_at > now}
 
 
 def _digest(secret: str) -> str:

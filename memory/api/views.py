@@ -1,7 +1,7 @@
 """The base of every API view."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -56,8 +56,8 @@ class View(APIView):
 
     def page(self, name: str, rows: QuerySet, output: type[serializers.Serializer]) -> Response:
         start = self.query["offset"]
-        shown = output(rows[start : start + self.query["limit"]], many=True)
-        return Response({name: shown.data, "total": rows.count()})
+        shown = [render(output, row) for row in rows[start : start + self.query["limit"]]]
+        return Response({name: shown, "total": rows.count()})
 
 
 def operation(
@@ -99,9 +99,17 @@ def validated(shape: type[Shape], data: Any) -> dict[str, Any]:
         raise Problem.at("body", "Must be a JSON object.")
     if shape is Shape and not data:
         return {}
-    serializer = shape(data=data)
-    serializer.is_valid(raise_exception=True)
-    return dict(serializer.validated_data)
+    return dict(_shared(shape).run_validation(data))
+
+
+def render(output: type[serializers.Serializer], instance: Any) -> dict[str, Any]:
+    return _shared(output).to_representation(instance)
+
+
+@cache
+def _shared(serializer: type[serializers.Serializer]) -> serializers.Serializer:
+    """Making a serializer copies all its fields, which takes longer than using it. Ours keep no state."""
+    return serializer()
 
 
 def read_query(shape: type[Shape], parameters: QueryDict) -> dict[str, Any]:

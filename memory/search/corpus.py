@@ -10,6 +10,7 @@ import numpy as np
 from django.conf import settings
 from numpy.typing import NDArray
 
+from memory.prepared import Prepared
 from memory.search.columns import Columns
 from memory.search.index import Index, Snapshot
 from memory.search.models import Scope
@@ -53,9 +54,9 @@ class IndexCache:
 
 
 indexes = IndexCache()
+_named = Prepared(lambda name: Scope.objects.filter(name=name).values_list("pk", "token", "revision"))
 
 
 def open_corpus(scope_names: Iterable[str]) -> Corpus:
     """Never call this after a write in the same transaction: a rollback would not reach the cache."""
-    scopes = Scope.objects.filter(name__in=scope_names).values_list("pk", "token", "revision")
-    return Corpus([indexes.snapshot(*scope) for scope in scopes])
+    return Corpus([indexes.snapshot(*scope) for name in sorted(scope_names) for scope in _named(name)])

@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from memory.characters.models import Character, Person
 from memory.database import advance, batches
 from memory.language.terms import fold, terms
+from memory.prepared import insert
 from memory.search.models import Document, Scope, Tombstone
 
 
@@ -49,7 +50,7 @@ def add_documents(scope_id: int, documents: Sequence[Document]) -> None:
     revision = advance(Scope, "revision", scope_id)
     for document in documents:
         document.scope_id, document.revision = scope_id, revision
-    Document.objects.bulk_create(documents, batch_size=500)
+    insert(documents)
 
 
 def save_document(document: Document) -> None:

@@ -3,7 +3,7 @@ from rest_framework.response import Response
 
 from memory.access.models import Right
 from memory.api.fields import PageQuery
-from memory.api.views import View, list_of, operation
+from memory.api.views import View, list_of, operation, render
 from memory.characters.changes import find_character
 from memory.characters.models import Character
 from replies.characters.changes import delete_character, patch_character, put_character
@@ -20,7 +20,7 @@ class CharactersView(View):
 class CharacterView(View):
     @operation("get_character", Right.READ, {200: CharacterOut})
     def get(self, request: Request, character: str) -> Response:
-        return Response(CharacterOut(find_character(self.access, character)).data)
+        return Response(render(CharacterOut, find_character(self.access, character)))
 
     @operation(
         "put_character",
@@ -32,7 +32,7 @@ class CharacterView(View):
     def put(self, request: Request, character: str) -> Response:
         """Makes the character, or replaces its settings. What it remembers is kept."""
         saved, created = put_character(self.access, character, self.body)
-        return Response(CharacterOut(saved).data, status=201 if created else 200)
+        return Response(render(CharacterOut, saved), status=201 if created else 200)
 
     @operation(
         "patch_character",
@@ -45,7 +45,7 @@ class CharacterView(View):
         """Changes only what is given. `pacing` is merged by key."""
         found = find_character(self.access, character)
         patch_character(self.access, found, self.body)
-        return Response(CharacterOut(found).data)
+        return Response(render(CharacterOut, found))
 
     @operation("delete_character", Right.WRITE, {204: None})
     def delete(self, request: Request, character: str) -> Response:

@@ -11,7 +11,7 @@ from context.conversations.opening import open_conversation
 from context.conversations.shapes import ConversationIn, ConversationOut
 from memory.access.models import Right
 from memory.api.fields import Shape
-from memory.api.views import operation
+from memory.api.views import operation, render
 from replies.conversations.erasing import erase_conversation
 
 
@@ -29,7 +29,7 @@ class EraseQuery(Shape):
 class ConversationView(InConversation):
     @operation("get_conversation", Right.READ, {200: ConversationWithMetaOut})
     def get(self, request: Request, **path: str) -> Response:
-        return Response(ConversationWithMetaOut(self.conversation()).data)
+        return Response(render(ConversationWithMetaOut, self.conversation()))
 
     @operation(
         "open_conversation",
@@ -41,7 +41,7 @@ class ConversationView(InConversation):
     def put(self, request: Request, **path: str) -> Response:
         """Opens a conversation with no message, so that the character can speak first."""
         conversation, created = open_conversation(self.access, self.address, self.body)
-        return Response(ConversationWithMetaOut(conversation).data, status=201 if created else 200)
+        return Response(render(ConversationWithMetaOut, conversation), status=201 if created else 200)
 
     @operation("erase_conversation", Right.WRITE, {204: None}, query=EraseQuery)
     def delete(self, request: Request, **path: str) -> Response:

@@ -4,7 +4,7 @@ from rest_framework.response import Response
 from context.conversations.api import InConversation
 from memory.access.models import Right
 from memory.api.fields import PageQuery
-from memory.api.views import View, list_of, operation
+from memory.api.views import View, list_of, operation, render
 from memory.characters.changes import find_character
 from replies.delivery.changes import cancel_replies, find_reply, retract_reply, schedule_reply
 from replies.delivery.shapes import CancelledOut, PreviewIn, PreviewOut, ReplyIn, ReplyOut
@@ -16,9 +16,7 @@ from replies.pacing.plan import plan
 class RepliesView(InConversation):
     @operation("list_replies", Right.READ, {200: list_of("replies", ReplyOut)}, query=PageQuery)
     def get(self, request: Request, **path: str) -> Response:
-        return self.page(
-            "replies", self.conversation().replies.prefetch_related("chunks").order_by("pk"), ReplyOut
-        )
+        return self.page("replies", self.conversation().replies.order_by("pk"), ReplyOut)
 
     @operation(
         "send_reply",
@@ -34,13 +32,13 @@ class RepliesView(InConversation):
     def post(self, request: Request, **path: str) -> Response:
         """Splits and schedules the character's reply. Its chunks arrive as events."""
         reply, created = schedule_reply(self.access, self.conversation(), self.body)
-        return Response(ReplyOut(reply).data, status=202 if created else 200)
+        return Response(render(ReplyOut, reply), status=202 if created else 200)
 
 
 class ReplyView(InConversation):
     @operation("get_reply", Right.READ, {200: ReplyOut})
     def get(self, request: Request, reply: str, **path: str) -> Response:
-        return Response(ReplyOut(find_reply(self.conversation(), reply)).data)
+        return Response(render(ReplyOut, find_reply(self.conversation(), reply)))
 
     @operation("retract_reply", Right.WRITE, {204: None})
     def delete(self, request: Request, reply: str, **path: str) -> Response:

@@ -12,6 +12,7 @@ from context.conversations.transcript import remove
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.errors import Problem, Reason
+from memory.prepared import insert
 from memory.refs import new_ref
 from replies.delivery.models import Chunk, Reply
 from replies.delivery.outbox import outbox_of
@@ -65,7 +66,7 @@ def schedule_reply(
                 outbox.cancel(
                     lambda old: old.interruptible and old.answers_id == reply.answers_id, "new_reply"
                 )
-            reply.save()
+            insert([reply])
             outbox.add(reply, steps)
     return reply, True
 

@@ -5,6 +5,7 @@ from context.conversations.models import Conversation
 from memory import limits
 from memory.access.models import Scoped
 from memory.characters.models import Person, Scene
+from memory.prepared import Prepared
 from memory.refs import ref_field
 
 
@@ -42,6 +43,9 @@ class Reply(Scoped):
 
     def __str__(self) -> str:
         return self.ref
+
+    def read_chunks(self) -> list["Chunk"]:
+        return _chunks_of(self.pk)
 
 
 class Chunk(models.Model):
@@ -86,3 +90,6 @@ class Chunk(models.Model):
 
     def __str__(self) -> str:
         return f"chunk {self.index}"
+
+
+_chunks_of = Prepared(lambda reply: Chunk.objects.filter(reply=reply))

@@ -11,6 +11,7 @@ from django.utils import timezone
 from context.conversations.models import Conversation, Message, Role
 from context.conversations.transcript import append, draft
 from memory.api.fields import rfc3339
+from memory.prepared import Prepared, insert, update
 from memory.refs import new_ref
 from replies import alarms
 from replies.delivery.models import Chunk, Reply
@@ -21,12 +22,15 @@ from replies.pacing.plan import Step
 EXPIRES_AFTER = timedelta(minutes=10)
 # Past this, what follows a late chunk moves with it. Below it, the plan stands, and lateness does not add up.
 _ON_TIME = timedelta(milliseconds=100)
+_pending_in = Prepared(
+    lambda conversation: Chunk.objects.filter(waiting_in=conversation).select_related("reply")
+)
 
 
 class Outbox:
     def __init__(self, conversation: Conversation, now: datetime) -> None:
         self.conversation, self.now = conversation, now
-        self.pending = list(Chunk.objects.filter(waiting_in=conversation.pk).select_related("reply"))
+        self.pending = _pending_in(conversation.pk)
         self._events: list[Event] = []
         self._alarm = self._next_alarm()
         self._typing = self._head
@@ -35,7 +39,7 @@ class Outbox:
     def _head(self) -> Chunk | None:
         return self.pending[0] if self.pending else None
 
-    def add(self, reply: Reply, steps: Sequence[Step]) -> list[Chunk]:
+    def add(self, reply: Reply, steps: Sequence[Step]) -> None:
         """Queues a saved reply behind what is already waiting."""
         due_at, chunks = max([self.now, *(chunk.due_at for chunk in self.pending)]), []
         for index, (text, delay_ms) in enumerate(steps):
@@ -47,7 +51,7 @@ class Outbox:
             else:
                 chunk.state = Chunk.State.CANCELLED
             chunks.append(chunk)
-        return Chunk.objects.bulk_create(chunks)
+        insert(chunks)
 
     def cancel(self, which: Callable[[Reply], bool], reason: str, by: str = "") -> list[str]:
         """Returns the ids of the replies that were stopped."""
@@ -102,14 +106,12 @@ class Outbox:
             reply_ref=reply.ref,
         )
         append(self.conversation, [message])
-        Chunk.objects.filter(pk=chunk.pk).update(
-            state=Chunk.State.SENT, waiting_in=None, sent_at=self.now, message_ref=message.ref
-        )
+        update(chunk, state=Chunk.State.SENT, waiting_in=None, sent_at=self.now, message_ref=message.ref)
         last = not self.pending or self.pending[0].reply_id != reply.pk
         data = {"index": chunk.index, "text": chunk.text, "last": last, "due_at": rfc3339(chunk.due_at)}
         self.emit(EventType.CHUNK, reply, message_id=message.ref, **data)
         if last:
-            Reply.objects.filter(pk=reply.pk).update(state=Reply.State.COMPLETED)
+            update(reply, state=Reply.State.COMPLETED)
             self.emit(EventType.COMPLETED, reply, sent=chunk.index + 1, reason=None)
 
     def _stop(self, reply: Reply, state: Reply.State, reason: str) -> None:

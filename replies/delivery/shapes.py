@@ -53,7 +53,7 @@ class ReplyOut(serializers.Serializer):
     id = serializers.CharField(source="ref")
     state = serializers.ChoiceField(Reply.State.values)
     reason = serializers.SerializerMethodField()
-    chunks = ChunkOut(many=True)
+    chunks = ChunkOut(many=True, source="read_chunks")
 
     def get_reason(self, reply: Reply) -> str | None:
         return reply.reason or None

@@ -3,22 +3,25 @@
 import asyncio
 import logging
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from itertools import takewhile
 
 from django.db import Error as DatabaseError
-from django.utils import timezone
 
-from memory.access.models import ApiKey
+from memory.access.keys import live_keys
 from memory.access.rights import Access
 from memory.database import in_thread
+from memory.prepared import Prepared
 from replies.events import log
 from replies.events.models import Event
 from replies.events.waking import listen
 
 logger = logging.getLogger(__name__)
 _POLL_SECONDS = 1
+_after = Prepared(
+    lambda workspace, seq: Event.objects.filter(workspace=workspace, seq__gt=seq).order_by("seq")[: log.PAGE]
+)
 
 
 class Feed:
@@ -29,7 +32,7 @@ class Feed:
         self.newest: int | None = None
         self.changed = asyncio.Event()
         self._recent: deque[log.Frame] = deque(maxlen=log.PAGE)
-        self._woken = asyncio.Event()
+        self._woken, self._loop = asyncio.Event(), asyncio.get_running_loop()
         self.tasks = [
             asyncio.create_task(listen(workspace_id, self._woken)),
             asyncio.create_task(self._follow()),
@@ -42,38 +45,50 @@ class Feed:
         events = list(takewhile(lambda event: event["seq"] > cursor, reversed(self._recent)))[::-1]
         return events if len(events) >= self.newest - cursor else None
 
+    def hand_over(self, events: list[log.Frame]) -> None:
+        """Called on the thread that committed them."""
+        dead = self._dead_keys()
+        self._loop.call_soon_threadsafe(self._take, events, dead)
+
     async def _follow(self) -> None:
         while True:
             self._woken.clear()
             try:
-                page, dead = await in_thread(_look, self.workspace_id, self.newest, list(self.keys))
+                if self.newest is None:
+                    self.newest = (await in_thread(log.span, self.workspace_id)).newest
+                    self._announce()
+                events, dead = await in_thread(self._look, self.newest)
             except DatabaseError as error:
                 logger.warning("Cannot read the event log, and will try again: %s", error)
             else:
-                if (page.cursor, dead) != (self.newest, self.dead_keys):
-                    self.newest, self.dead_keys = page.cursor, dead
-                    self._recent.extend(page.events)
-                    self.changed.set()
-                    self.changed = asyncio.Event()
-                if len(page.events) == log.PAGE:
+                self._take(events, dead, complete=True)
+                if len(events) == log.PAGE:
                     continue
             with suppress(TimeoutError):
                 async with asyncio.timeout(_POLL_SECONDS):
                     await self._woken.wait()
 
+    def _look(self, after: int) -> tuple[list[log.Frame], set[int]]:
+        return [log.frame(event) for event in _after(self.workspace_id, after)], self._dead_keys()
 
-def _look(workspace_id: int, after: int | None, key_ids: Collection[int | None]) -> tuple[log.Page, set[int]]:
-    if after is None:
-        page = log.Page([], log.span(workspace_id).newest)
-    else:
-        rows = Event.objects.filter(workspace=workspace_id, seq__gt=after).order_by("seq")[: log.PAGE]
-        events = [log.frame(event) for event in rows]
-        page = log.Page(events, events[-1]["seq"] if events else after)
-    # Keys are read second, so that none gets an event from after it was revoked.
-    keys = {pk for pk in key_ids if pk}
-    return page, keys - set(
-        ApiKey.objects.live(timezone.now()).filter(pk__in=keys).values_list("pk", flat=True)
-    )
+    def _dead_keys(self) -> set[int]:
+        """Asked after the events exist, so that no key gets one from after it was revoked."""
+        return {pk for pk in list(self.keys) if pk} - live_keys(self.workspace_id)
+
+    def _take(self, events: list[log.Frame], dead: set[int], complete: bool = False) -> None:
+        if self.newest is None or (events and events[0]["seq"] > self.newest + 1 and not complete):
+            self._woken.set()  # Something came in between, and the database has it.
+            return
+        new = [event for event in events if event["seq"] > self.newest]
+        if new or not dead <= self.dead_keys:
+            self._recent.extend(new)
+            self.newest = new[-1]["seq"] if new else self.newest
+            self.dead_keys |= dead
+            self._announce()
+
+    def _announce(self) -> None:
+        self.changed.set()
+        self.changed = asyncio.Event()
 
 
 _feeds: dict[int, Feed] = {}
@@ -84,10 +99,14 @@ async def following(access: Access) -> AsyncIterator[Feed]:
     workspace_id = access.workspace_id
     feed = _feeds[workspace_id] = _feeds.get(workspace_id) or Feed(workspace_id)
     feed.keys[access.key_id] += 1
+    # It has just been authenticated: its expiry may have been put off.
+    feed.dead_keys.discard(access.key_id or 0)
+    log.followers[workspace_id] = feed.hand_over
     try:
         yield feed
     finally:
         feed.keys -= Counter([access.key_id])
         if not feed.keys:
+            del log.followers[workspace_id]
             for task in _feeds.pop(workspace_id).tasks:
                 task.cancel()

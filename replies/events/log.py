@@ -1,6 +1,6 @@
 """The event log. An event is written in the transaction of the change that it tells of."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -11,13 +11,17 @@ from context.conversations.models import Conversation
 from memory.api.fields import rfc3339
 from memory.database import advance
 from memory.errors import Problem, Reason
+from memory.prepared import Prepared, insert
 from replies.events.models import Event, EventLog, EventType
-from replies.events.waking import wake
+from replies.events.waking import wake_others
 from replies.webhooks.queue import queue_for_webhooks
 
 KEPT_FOR = timedelta(days=7)
 PAGE = 500
 Frame = dict[str, Any]
+# By workspace: who in this process is handed each commit's events, and so need not read them back.
+followers: dict[int, Callable[[list[Frame]], None]] = {}
+_ends = Prepared(lambda workspace: EventLog.objects.filter(pk=workspace).values_list("pruned", "newest"))
 
 
 class Span(NamedTuple):
@@ -60,13 +64,19 @@ def append(workspace_id: int, events: Sequence[Event], now: datetime) -> None:
         newest = advance(EventLog, "newest", workspace_id, len(events))
     for seq, event in enumerate(events, newest - len(events) + 1):
         event.workspace_id, event.seq, event.at = workspace_id, seq, now
-    Event.objects.bulk_create(events)
-    transaction.on_commit(lambda: wake(workspace_id))
+    insert(events)
+    transaction.on_commit(lambda: _publish(workspace_id, events), robust=True)
     queue_for_webhooks(workspace_id, events)
 
 
+def _publish(workspace_id: int, events: Sequence[Event]) -> None:
+    if follower := followers.get(workspace_id):
+        follower([frame(event) for event in events])
+    wake_others(workspace_id)
+
+
 def span(workspace_id: int) -> Span:
-    return Span(*next(iter(EventLog.objects.filter(pk=workspace_id).values_list("pruned", "newest")), ()))
+    return Span(*_ends.first(workspace_id) or ())
 
 
 def read(workspace_id: int, after: int, characters: Collection[str] | None = None) -> Page:

@@ -1,63 +1,51 @@
-"""Tells readers, through the channel layer, that the log has grown. A lost call costs a second at most."""
+"""Tells other processes, through the channel layer, that the log has grown. A lost call costs a second."""
 
 import asyncio
 import logging
+import secrets
 import threading
 from functools import cache
+from typing import Any
 
-from channels.layers import InMemoryChannelLayer, get_channel_layer
+from channels.layers import get_channel_layer
 
 logger = logging.getLogger(__name__)
-# The in-memory layer is not thread-safe, so it is only ever used on the loop that listens to it.
-_listening_loop: asyncio.AbstractEventLoop | None = None
+_UNREACHABLE = "The channel layer is unreachable, so events are polled for: %s"
+_THIS_PROCESS = secrets.token_hex(8)
 
 
-def wake(workspace_id: int) -> None:
-    loop = _listening_loop if isinstance(get_channel_layer(), InMemoryChannelLayer) else _sending_loop()
-    if loop and not loop.is_closed():
-        asyncio.run_coroutine_threadsafe(_send(workspace_id), loop)
+def wake_others(workspace_id: int) -> None:
+    if layer := get_channel_layer():
+        asyncio.run_coroutine_threadsafe(_send(layer, workspace_id), _sending_loop())
 
 
 async def listen(workspace_id: int, woken: asyncio.Event) -> None:
-    """Sets `woken` on every call to `wake`, from any process, until cancelled."""
-    global _listening_loop
-    _listening_loop = asyncio.get_running_loop()
-    while True:
+    """Sets `woken` whenever another process calls, until cancelled."""
+    while layer := get_channel_layer():
         try:
-            # A group forgets its members after a day.
-            async with asyncio.timeout(3600):
-                await _subscribe(workspace_id, woken)
-        except TimeoutError:
-            continue
+            await _subscribe(layer, workspace_id, woken)
         except Exception as error:
-            logger.warning("The channel layer is unreachable, so events are polled for: %s", error)
+            logger.warning(_UNREACHABLE, error)
             await asyncio.sleep(1)
 
 
-async def _subscribe(workspace_id: int, woken: asyncio.Event) -> None:
-    layer = get_channel_layer()
-    assert layer
+async def _subscribe(layer: Any, workspace_id: int, woken: asyncio.Event) -> None:
     channel = await layer.new_channel()
-    await layer.group_add(_group(workspace_id), channel)
+    await layer.group_add(f"events.{workspace_id}", channel)
+    woken.set()
     try:
         while True:
-            woken.set()
-            await layer.receive(channel)
+            if (await layer.receive(channel))["from"] != _THIS_PROCESS:
+                woken.set()
     finally:
-        await layer.group_discard(_group(workspace_id), channel)
+        await layer.group_discard(f"events.{workspace_id}", channel)
 
 
-async def _send(workspace_id: int) -> None:
-    layer = get_channel_layer()
-    assert layer
+async def _send(layer: Any, workspace_id: int) -> None:
     try:
-        await layer.group_send(_group(workspace_id), {"type": "wake"})
+        await layer.group_send(f"events.{workspace_id}", {"type": "wake", "from": _THIS_PROCESS})
     except Exception as error:
-        logger.warning("The channel layer is unreachable, so events are polled for: %s", error)
-
-
-def _group(workspace_id: int) -> str:
-    return f"events.{workspace_id}"
+        logger.warning(_UNREACHABLE, error)
 
 
 @cache

@@ -3,6 +3,7 @@ from typing import Any
 from django.db import models
 
 from memory.characters.models import Character
+from memory.prepared import Prepared
 
 
 class CharacterPacing(models.Model):
@@ -14,5 +15,12 @@ class CharacterPacing(models.Model):
         return f"pacing of character {self.pk}"
 
 
+_of = Prepared(lambda character: CharacterPacing.objects.filter(character=character))
+
+
 def overrides_of(character: Character) -> dict[str, Any]:
-    return dict(character.pacing.overrides) if hasattr(character, "pacing") else {}
+    if Character.pacing.is_cached(character):
+        pacing = getattr(character, "pacing", None)
+    else:
+        pacing = _of.first(character.pk)
+    return dict(pacing.overrides) if pacing else {}

@@ -6,7 +6,7 @@ from context.conversations.api import InConversation
 from context.conversations.shapes import ContextOut, ContextSwitch, ConversationIn, MessageOut
 from memory.access.models import Right
 from memory.api.fields import Flag, Name, PageQuery, Ref, Text, Time
-from memory.api.views import list_of, operation
+from memory.api.views import list_of, operation, render
 from replies.turns.hearing import hear
 
 
@@ -44,4 +44,4 @@ class MessagesView(InConversation):
     def post(self, request: Request, **path: str) -> Response:
         """A user said something. Stores it, cancels what it interrupts, and builds the context."""
         turn = hear(self.access, self.address, self.body)
-        return Response(TurnOut(turn).data, status=201 if turn.is_new else 200)
+        return Response(render(TurnOut, turn), status=201 if turn.is_new else 200)

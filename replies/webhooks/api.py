@@ -4,7 +4,7 @@ from rest_framework.response import Response
 
 from memory.access.models import Right
 from memory.api.fields import Flag, PageQuery, Ref, Shape, Text, Time
-from memory.api.views import View, list_of, operation
+from memory.api.views import View, list_of, operation, render
 from replies.webhooks.changes import change_webhook, create_webhook, delete_webhook, find_webhook
 from replies.webhooks.models import Dispatch, Webhook
 
@@ -59,19 +59,19 @@ class WebhooksView(View):
     )
     def post(self, request: Request) -> Response:
         """Sends every later event to a URL, signed as Standard Webhooks. Needs `read` as well."""
-        return Response(NewWebhookOut(create_webhook(self.access, self.body)).data, status=201)
+        return Response(render(NewWebhookOut, create_webhook(self.access, self.body)), status=201)
 
 
 class WebhookView(View):
     @operation("get_webhook", Right.READ, {200: WebhookOut})
     def get(self, request: Request, webhook: str) -> Response:
-        return Response(WebhookOut(find_webhook(self.access, webhook)).data)
+        return Response(render(WebhookOut, find_webhook(self.access, webhook)))
 
     @operation("change_webhook", Right.WRITE, {200: WebhookOut}, body=WebhookEdit, example={"enabled": True})
     def patch(self, request: Request, webhook: str) -> Response:
         found = find_webhook(self.access, webhook)
         change_webhook(self.access, found, self.body)
-        return Response(WebhookOut(found).data)
+        return Response(render(WebhookOut, found))
 
     @operation("delete_webhook", Right.WRITE, {204: None})
     def delete(self, request: Request, webhook: str) -> Response:

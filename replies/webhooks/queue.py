@@ -6,20 +6,20 @@ from datetime import datetime
 from django.db.models import Min, Q, QuerySet
 
 from memory import background
+from memory.prepared import Prepared, insert
 from replies.events.models import Event
 from replies.webhooks.models import Dispatch, Webhook
 
+_enabled_in = Prepared(
+    lambda workspace: Webhook.objects.filter(workspace=workspace, enabled=True).values_list("pk", "character")
+)
+
 
 def queue_for_webhooks(workspace_id: int, events: Sequence[Event]) -> None:
-    for pk, character in Webhook.objects.filter(workspace=workspace_id, enabled=True).values_list(
-        "pk", "character"
-    ):
+    for pk, character in _enabled_in(workspace_id):
         wanted = [event for event in events if character in ("", event.character_ref)]
         if wanted:
-            Dispatch.objects.bulk_create(
-                Dispatch(webhook_id=pk, event=event, thread=event.thread, next_at=event.at)
-                for event in wanted
-            )
+            insert([Dispatch(webhook_id=pk, event=e, thread=e.thread, next_at=e.at) for e in wanted])
             background.enqueue("replies.send_webhooks", pk)
 
 

@@ -43,7 +43,10 @@ def post_replies(api, rate, count):
     watch, start = Stopwatch(api), time.time() + 0.5
     for n in range(count // len(CHUNKS)):
         time.sleep(max(0, start + n * len(CHUNKS) / rate - time.time()))
-        watch.post(f"{api.chat(f'c{n % CONVERSATIONS}').path}/replies", {"chunks": CHUNKS})
+        watch.post(
+            f"{api.chat(f'c{n % CONVERSATIONS}').path}/replies",
+            {"chunks": CHUNKS, "pacing": {"cancel_on_new_message": False}},
+        )
 
 
 async def lateness(url, count, headers=None):
@@ -89,9 +92,7 @@ def main():
         ours, bare = asyncio.run(listen(api, port, count))
         print(f"humanlike      {spread(ours)}\nasyncio.sleep  {spread(bare)}")
         ratio = np.percentile(ours, 99) / np.percentile(bare, 99)
-        print(
-            f"p99 ratio {ratio:.1f}; early chunks {sum(ms < 0 for ms in ours)}; memory {megabytes(service):.0f} MB"
-        )
+        print(f"p99 ratio {ratio:.1f}; {sum(ms < 0 for ms in ours)} early; {megabytes(service):.0f} MB")
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ def megabytes(service):
 
 def spread(milliseconds):
     p50, p95, p99 = np.percentile(milliseconds, [50, 95, 99])
-    return f"p50 {p50:6.1f}  p95 {p95:6.1f}  p99 {p99:6.1f}  max {max(milliseconds):6.1f} ms  (n={len(milliseconds)})"
+    return f"p50 {p50:6.1f}  p95 {p95:6.1f}  p99 {p99:6.1f}  max {max(milliseconds):6.1f} ms"
 
 
 class Stopwatch:

@@ -83,11 +83,13 @@ def _only_server() -> Any:
 def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, OverflowError) as error:
         raise CommandError(
             f"Cannot listen on {host}:{port}: {error}. Choose another --host or --port."
         ) from None
+    # asyncio turns Nagle's algorithm off, which saves 40 ms an answer, only if a socket says that it is TCP.
+    return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach())
 
 
 def _serve(listener: socket.socket) -> None:
@@ -100,6 +102,8 @@ def _serve(listener: socket.socket) -> None:
     config = uvicorn.Config(
         application,
         lifespan="off",
+        # Beside busy threads, uvloop was measured delivering chunks many times later than this loop.
+        loop="asyncio",
         log_config=None,
         access_log=False,
         server_header=False,

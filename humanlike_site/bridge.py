@@ -1,0 +1,68 @@
+"""Serves Django's WSGI handler from the event loop, with one hop to a thread for each request.
+
+Django's ASGI handler makes a thread and a connection for every request, and is three times slower.
+Bodies are read and written on the loop, so a slow client never holds a thread.
+"""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from io import BytesIO
+from typing import Any
+
+from a2wsgi.wsgi import build_environ
+
+from memory import limits
+from memory.api.asgi import Receive, Scope, Send, send_json
+from memory.api.parser import too_large
+from memory.errors import Problem
+
+
+class Bridge:
+    def __init__(self, wsgi: Any, threads: int) -> None:
+        self._wsgi, self._threads = wsgi, ThreadPoolExecutor(threads, "http")
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        declared = int(dict(scope["headers"]).get(b"content-length", 0))
+        try:
+            body = await _read(receive, declared, limits.JSON_BYTES)
+        except Problem as problem:
+            await send_json(send, problem.reason.status, problem.body())
+            return
+        if body is not None:
+            start, content = await asyncio.get_running_loop().run_in_executor(
+                self._threads, self._call, scope, body
+            )
+            await send(start)
+            await send({"type": "http.response.body", "body": content})
+
+    def _call(self, scope: Any, body: Any) -> tuple[dict[str, Any], bytes]:
+        start: dict[str, Any] = {"type": "http.response.start"}
+
+        def start_response(status: str, headers: list[tuple[str, str]]) -> None:
+            start["status"] = int(status[:3])
+            start["headers"] = [
+                (name.encode("latin-1"), value.strip().encode("latin-1")) for name, value in headers
+            ]
+
+        # A chunked request has no Content-Length, and WSGI reads no further than that.
+        environ = {
+            **build_environ(scope, body),
+            "wsgi.input": BytesIO(body),
+            "CONTENT_LENGTH": str(len(body)),
+        }
+        with closing(self._wsgi(environ, start_response)) as response:
+            return start, b"".join(response)
+
+
+async def _read(receive: Receive, declared: int, limit: int) -> bytes | None:
+    """None if the client left."""
+    body = bytearray()
+    while max(declared, len(body)) <= limit:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            return None
+        body += message.get("body", b"")
+        if not message.get("more_body") and len(body) <= limit:
+            return bytes(body)
+    raise too_large(limit)

@@ -1,0 +1,109 @@
+"""Queries that run on every turn or chunk, with their SQL built once.
+
+The ORM spends ten times as long building a small query as the database spends answering it. This leans
+on Django's compiler, which is why requirements.txt holds Django to one release series.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from inspect import signature
+from typing import Any, Generic, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db.models.query import ModelIterable, get_related_populators
+
+from memory.database import batches
+
+Row = TypeVar("Row")
+
+
+class _Slot(models.Expression):
+    """Stands where an argument will go."""
+
+    def __init__(self, place: int) -> None:
+        super().__init__(output_field=models.Field())
+        self.place = place
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        return "%s", [self]
+
+
+class Prepared(Generic[Row]):
+    """Decorates a function from strings and integers to a queryset of models, or of `values_list` tuples."""
+
+    def __init__(self, build: Callable[..., models.QuerySet[Any, Row]]) -> None:
+        self._build = build
+
+    def __call__(self, *arguments: str | float | None) -> list[Row]:
+        sql, parameters, convert = self._compiled
+        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+            cursor.execute(sql, [arguments[p.place] if isinstance(p, _Slot) else p for p in parameters])
+            return [convert(list(row)) for row in cursor.fetchall()]
+
+    def first(self, *arguments: str | float | None) -> Row | None:
+        return next(iter(self(*arguments)), None)
+
+    @cached_property
+    def _compiled(self) -> tuple[str, Sequence[Any], Callable[[list[Any]], Any]]:
+        rows: Any = self._build(*map(_Slot, range(len(signature(self._build).parameters))))
+        compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
+        sql, parameters = compiler.as_sql()
+        converters = compiler.get_converters([column[0] for column in compiler.select])
+        finish = _model_maker(compiler) if rows._iterable_class is ModelIterable else tuple
+
+        def convert(row: list[Any]) -> Any:
+            for place, (functions, expression) in converters.items():
+                for function in functions:
+                    row[place] = function(row[place], expression, compiler.connection)
+            return finish(row)
+
+        return sql, parameters, convert
+
+
+def _model_maker(compiler: Any) -> Callable[[list[Any]], Any]:
+    model, places = compiler.klass_info["model"], compiler.klass_info["select_fields"]
+    names = [compiler.select[place][0].target.attname for place in places]
+    related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
+
+    def make(row: list[Any]) -> Any:
+        instance = model.from_db(DEFAULT_DB_ALIAS, names, [row[place] for place in places])
+        for populator in related:
+            populator.populate(row, instance)
+        return instance
+
+    return make
+
+
+def insert(instances: Sequence[models.Model]) -> None:
+    """`bulk_create` for instances of one model, whose foreign keys are set by id or to saved rows."""
+    connection, meta = connections[DEFAULT_DB_ALIAS], instances[0]._meta
+    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
+    start = f'INSERT INTO "{meta.db_table}" ({_columns(tuple(field.column for field in fields))}) VALUES '
+    with connection.cursor() as cursor:
+        for batch in batches(instances):
+            values = [
+                f.get_db_prep_save(getattr(row, f.attname), connection) for row in batch for f in fields
+            ]
+            slots = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * len(batch))
+            cursor.execute(f'{start}{slots} RETURNING "{meta.pk.column}"', values)
+            for row, (pk,) in zip(batch, cursor.fetchall(), strict=True):
+                row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
+
+
+def update(instance: models.Model, **values: Any) -> None:
+    """Sets fields on an instance and on its row."""
+    connection, meta = connections[DEFAULT_DB_ALIAS], instance._meta
+    fields: list[Any] = [meta.get_field(name) for name in values]
+    for name, value in values.items():
+        setattr(instance, name, value)
+    assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f'UPDATE "{meta.db_table}" SET {assignments} WHERE "{meta.pk.column}" = %s',
+            [*(f.get_db_prep_save(getattr(instance, f.attname), connection) for f in fields), instance.pk],
+        )
+
+
+@cache
+def _columns(names: tuple[str, ...]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
