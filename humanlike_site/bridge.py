@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from io import BytesIO
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 from a2wsgi.wsgi import build_environ
 
@@ -25,6 +26,7 @@ class Bridge:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         declared = int(dict(scope["headers"]).get(b"content-length", 0))
         try:
+            _check_head(scope)
             body = await _read(receive, declared, limits.JSON_BYTES)
         except Problem as problem:
             await send_json(send, problem.reason.status, problem.body())
@@ -53,6 +55,19 @@ class Bridge:
         }
         with closing(self._wsgi(environ, start_response)) as response:
             return start, b"".join(response)
+
+
+def _check_head(scope: Scope) -> None:
+    """What Django would misread, or fail on before any of its error handling."""
+    path = scope.get("raw_path") or b""
+    if b"%2f" in path.lower():
+        raise Problem.at("path", "An id has no '/', even an encoded one.")
+    try:
+        unquote_to_bytes(path).decode()
+    except UnicodeDecodeError:
+        raise Problem.at("path", "Is not UTF-8.") from None
+    if b"*" in dict(scope["headers"]).get(b"content-type", b"").partition(b";")[2].partition(b"boundary")[0]:
+        raise Problem.at("Content-Type", "Takes no encoded parameter.")
 
 
 async def _read(receive: Receive, declared: int, limit: int) -> bytes | None:

@@ -14,6 +14,7 @@ usage: humanlike COMMAND [options]
   serve     Run the API, the admin and the websockets
   key       Create, list or revoke API keys
   worker    Run background work, when REDIS_URL is set
+  reindex   Work out search terms and vectors again
 
 'humanlike COMMAND --help' explains one. 'humanlike help' lists Django's commands, which work too."""
 

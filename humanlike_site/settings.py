@@ -17,6 +17,9 @@ HUMANLIKE_PACING = env.switch("HUMANLIKE_PACING", True)
 HUMANLIKE_META = env.switch("HUMANLIKE_META", True)
 HUMANLIKE_DELAY_FUNCTION = env.text("HUMANLIKE_DELAY_FUNCTION")
 HUMANLIKE_TOKENIZER = env.text("HUMANLIKE_TOKENIZER")
+HUMANLIKE_EMBEDDINGS = env.text("HUMANLIKE_EMBEDDINGS", "Xenova/all-MiniLM-L6-v2")
+HUMANLIKE_EMBEDDINGS_MODEL = env.text("HUMANLIKE_EMBEDDINGS_MODEL")
+HUMANLIKE_EMBEDDINGS_KEY = env.text("HUMANLIKE_EMBEDDINGS_KEY")
 HUMANLIKE_INDEX_MB = env.number("HUMANLIKE_INDEX_MB", 256)
 HUMANLIKE_LOCAL_HOSTS = [host.lower().strip("[]") for host in env.words("HUMANLIKE_LOCAL_HOSTS")]
 REDIS_URL = env.text("REDIS_URL")
@@ -169,7 +172,12 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [],
     "APPEND_COMPONENTS": {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
 }
-UNFOLD = {"SITE_TITLE": "Humanlike", "SITE_HEADER": "Humanlike", "SITE_URL": "/api/docs"}
+UNFOLD = {
+    "SITE_TITLE": "Humanlike",
+    "SITE_HEADER": "Humanlike",
+    "SITE_URL": "/api/docs",
+    "DASHBOARD_CALLBACK": "humanlike_site.dashboard.dashboard",
+}
 
 LOGGING = {
     "version": 1,

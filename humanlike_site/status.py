@@ -1,15 +1,23 @@
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from context.extraction import learning
 from memory.api.asgi import problem_from
 from memory.api.problems import respond
 from memory.api.views import View, operation
+from memory.embeddings import backlog
+from memory.embeddings.current import slot
+from memory.errors import Problem, Reason
 
 
+@csrf_exempt
 def healthz(request: HttpRequest) -> HttpResponse:
+    if request.method not in ("GET", "HEAD"):
+        return respond(Problem(Reason.METHOD_NOT_ALLOWED, "Use GET."))
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")
@@ -22,6 +30,7 @@ class EmbeddingsOut(serializers.Serializer):
     model = serializers.CharField(allow_null=True)
     state = serializers.ChoiceField(["loading", "ready", "off", "unavailable"])
     pending = serializers.IntegerField()
+    error = serializers.CharField(allow_null=True, help_text="Why it is unavailable. It is tried again.")
 
 
 class ExtractionOut(serializers.Serializer):
@@ -37,6 +46,11 @@ class StatusView(View):
     @operation("get_status", None, {200: StatusOut})
     def get(self, request: Request) -> Response:
         """How much background work this workspace is waiting for."""
-        return Response(
-            {"embeddings": {"model": None, "state": "off", "pending": 0}, "extraction": {"pending": 0}}
-        )
+        current, workspaces = slot(), self.access.workspace_ids
+        embeddings = {
+            "model": current.name,
+            "state": current.state,
+            "pending": backlog.pending(workspaces),
+            "error": current.error or None,
+        }
+        return Response({"embeddings": embeddings, "extraction": {"pending": learning.pending(workspaces)}})

@@ -9,6 +9,8 @@ from datetime import datetime
 from django.db import close_old_connections, connection
 from django.utils import timezone
 
+import context.extraction.learning
+import memory.embeddings.backlog
 import replies.events.log
 import replies.sweep
 
@@ -22,12 +24,18 @@ def checkpoint(now: datetime) -> None:
             cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
 
-EVERY_SECOND: list[Job] = [replies.sweep.sweep, checkpoint]
+EVERY_SECOND: list[Job] = [replies.sweep.sweep]
+# On a thread of their own, since they may scan a table or wait for the disk.
+EVERY_SECOND_SLOWLY: list[Job] = [
+    memory.embeddings.backlog.sweep,
+    context.extraction.learning.sweep,
+    checkpoint,
+]
 EVERY_HOUR: list[Job] = [replies.events.log.prune]
 
 
 def start_sweeper() -> None:
-    for seconds, jobs in ((1, EVERY_SECOND), (3600, EVERY_HOUR)):
+    for seconds, jobs in ((1, EVERY_SECOND), (1, EVERY_SECOND_SLOWLY), (3600, EVERY_HOUR)):
         threading.Thread(target=_repeat, args=(jobs, seconds), name="sweeper", daemon=True).start()
 
 

@@ -1,2 +1,4 @@
 import memory.access.admin
-import memory.characters.admin  # noqa: F401
+import memory.characters.admin
+import memory.memories.admin
+import memory.relationships.admin  # noqa: F401

@@ -19,6 +19,7 @@ class Reason(Enum):
     METHOD_NOT_ALLOWED = "method_not_allowed", 405
     MESSAGE_DIFFERS = "message_differs", 409
     CONVERSATION_DIFFERS = "conversation_differs", 409
+    CHANGED_SINCE = "changed_since", 409
     LIMIT_REACHED = "limit_reached", 409
     CURSOR_GONE = "cursor_gone", 410
     TOO_LARGE = "too_large", 413

@@ -1,5 +1,22 @@
 from memory.access.models import ApiKey, Workspace
 from memory.characters.models import Character, Person, Scene
+from memory.history.models import Change
+from memory.memories.models import Evidence, Memory
+from memory.relationships.models import Interaction, Relationship
 from memory.search.models import Document, Scope, Tombstone
 
-__all__ = ["ApiKey", "Character", "Document", "Person", "Scene", "Scope", "Tombstone", "Workspace"]
+__all__ = [
+    "ApiKey",
+    "Change",
+    "Character",
+    "Document",
+    "Evidence",
+    "Interaction",
+    "Memory",
+    "Person",
+    "Relationship",
+    "Scene",
+    "Scope",
+    "Tombstone",
+    "Workspace",
+]

@@ -5,6 +5,7 @@ on Django's compiler, which is why requirements.txt holds Django to one release 
 """
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import cache, cached_property
 from inspect import signature
 from typing import Any, Generic, TypeVar
@@ -15,32 +16,38 @@ from django.db.models.query import ModelIterable, get_related_populators
 from memory.database import batches
 
 Row = TypeVar("Row")
+Argument = str | float | datetime | None
 
 
 class _Slot(models.Expression):
-    """Stands where an argument will go."""
+    """Stands where an argument will go, or a list of the first `size` of them."""
 
-    def __init__(self, place: int) -> None:
+    def __init__(self, place: int, size: int = 0) -> None:
         super().__init__(output_field=models.Field())
-        self.place = place
+        self.place, self.size = place, size
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        if self.size:
+            return f"({', '.join(['%s'] * self.size)})", [_Slot(place) for place in range(self.size)]
         return "%s", [self]
 
 
 class Prepared(Generic[Row]):
-    """Decorates a function from strings and integers to a queryset of models, or of `values_list` tuples."""
+    """Decorates a function from plain values to a queryset of models, or of `values_list` tuples."""
 
     def __init__(self, build: Callable[..., models.QuerySet[Any, Row]]) -> None:
         self._build = build
 
-    def __call__(self, *arguments: str | float | None) -> list[Row]:
+    def __call__(self, *arguments: Argument) -> list[Row]:
         sql, parameters, convert = self._compiled
-        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-            cursor.execute(sql, [arguments[p.place] if isinstance(p, _Slot) else p for p in parameters])
+        connection = connections[DEFAULT_DB_ALIAS]
+        adapt = connection.ops.adapt_datetimefield_value
+        values = [adapt(value) if isinstance(value, datetime) else value for value in arguments]
+        with connection.cursor() as cursor:
+            cursor.execute(sql, [values[p.place] if isinstance(p, _Slot) else p for p in parameters])
             return [convert(list(row)) for row in cursor.fetchall()]
 
-    def first(self, *arguments: str | float | None) -> Row | None:
+    def first(self, *arguments: Argument) -> Row | None:
         return next(iter(self(*arguments)), None)
 
     @cached_property
@@ -58,6 +65,17 @@ class Prepared(Generic[Row]):
             return finish(row)
 
         return sql, parameters, convert
+
+
+class PreparedIn(Generic[Row]):
+    """The same, for a function of a list of ids. The list is padded, so a few sizes serve every length."""
+
+    def __init__(self, build: Callable[[Any], models.QuerySet[Any, Row]]) -> None:
+        self._of_size = cache(lambda size: Prepared(lambda: build(_Slot(0, size))))
+
+    def __call__(self, ids: Sequence[int]) -> list[Row]:
+        size = 1 << (len(ids) - 1).bit_length()
+        return self._of_size(size)(*ids, *[0] * (size - len(ids))) if ids else []
 
 
 def _model_maker(compiler: Any) -> Callable[[list[Any]], Any]:

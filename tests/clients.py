@@ -3,6 +3,7 @@
 import json
 from urllib.parse import quote
 
+from django.apps import apps
 from django.test import Client
 
 
@@ -36,6 +37,9 @@ class Api:
 
     def character(self, ref="mira", **settings):
         return self.put(f"/api/v1/characters/{quote(ref)}", settings)
+
+    def memories(self, character="mira"):
+        return Memories(self, character)
 
     def chat(self, ref="c1", character="mira", user="u1", **always):
         return Chat(self, ref, character, {"user_id": user, **always})
@@ -74,6 +78,51 @@ class Chat:
 
     def state_of(self, reply):
         return self.api.get(f"{self.path}/replies/{reply['id']}")["state"]
+
+
+class Memories:
+    def __init__(self, api, character):
+        self.api, self.path = api, f"/api/memory/v2/characters/{quote(character)}"
+
+    def add(self, kind, content, expect=None, **fields):
+        return self.api.post(f"{self.path}/{kind}-memories", {"content": content, **fields}, expect)
+
+    def url(self, memory):
+        return f"{self.path}/{memory['memoryType'].split('_')[0].lower()}-memories/{memory['id']}"
+
+    def edit(self, memory, expect=None, **fields):
+        return self.api.patch(self.url(memory), fields, expect)
+
+    def about(self, user="u1", status="ACTIVE"):
+        return self.api.get(f"{self.path}/interaction-memories?userId={user}&status={status}")["memories"]
+
+    def contents(self, user="u1", status="ACTIVE"):
+        return sorted(memory["content"] for memory in self.about(user, status))
+
+    def search(self, query, **fields):
+        return self.api.post(f"{self.path}/memories/search", {"query": query, **fields})["memories"]
+
+    def changes(self, memory):
+        return self.api.get(f"{self.path}/memories/{memory['id']}/changes")["changes"]
+
+    def undo(self, change, expect=None):
+        return self.api.post(f"{self.path}/changes/{change['id']}/undo", None, expect)
+
+    def relate(self, other, expect=None, **fields):
+        return self.api.post(f"{self.path}/relationships", {"relatedCharacterId": other, **fields}, expect)
+
+
+def learn():
+    """What the extraction task would do. A test's transaction never commits, so none is sent."""
+    from context.conversations.models import Conversation
+    from context.extraction.learning import extract
+
+    for pk in Conversation.objects.values_list("pk", flat=True):
+        extract(pk)
+
+
+def stored_text():
+    return repr([list(model.objects.values()) for model in apps.get_models()])
 
 
 def prompt(context):

@@ -38,6 +38,11 @@ def chat(api):
 
 
 @pytest.fixture
+def memories(api):
+    return api.memories()
+
+
+@pytest.fixture
 def events(access):
     """The workspace's log, or one type of event from it."""
     return lambda kind=None: [e for e in log.read(access.workspace_id, 0).events if kind in (None, e["type"])]

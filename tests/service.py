@@ -48,7 +48,7 @@ class Service:
         self.processes, self.http = {}, httpx2.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("HUMANLIKE_", "DJANGO_"))}
         self.env = inherited | {"HUMANLIKE_HOME": str(home), "DATABASE_URL": "", "REDIS_URL": ""}
-        self.env |= {"HUMANLIKE_LOCAL_HOSTS": "127.0.0.1", **settings}
+        self.env |= {"HUMANLIKE_LOCAL_HOSTS": "127.0.0.1", "HUMANLIKE_EMBEDDINGS": "off", **settings}
         self.postgres = None if embedded else os.environ.get("TEST_DATABASE_URL")
         self.home.mkdir(exist_ok=True)
         if self.postgres:
@@ -144,6 +144,19 @@ class LiveApi(Api):
     def socket(self, **query):
         url = f"ws://127.0.0.1:{self.service.port}/ws/events?{urlencode(query)}"
         return connect(url, additional_headers=self.headers, proxy=None, max_queue=None)
+
+    def settle(self, patience=PATIENCE):
+        """Waits for the model, and for all background work."""
+
+        def is_idle():
+            status = self.get("/api/v1/status")
+            assert status["embeddings"]["state"] != "unavailable", status
+            busy = status["embeddings"]["state"] == "loading" or any(
+                part["pending"] for part in status.values()
+            )
+            return not busy or time.sleep(0.2)
+
+        until(is_idle, "background work", patience)
 
     def poll(self, expect=None, **query):
         return self.get(f"/api/v1/events?{urlencode(query)}", expect)

@@ -12,6 +12,7 @@ for _name in [name for name in os.environ if name.startswith("HUMANLIKE_")]:
     del os.environ[_name]
 os.environ.update(
     HUMANLIKE_HOME=_home,
+    HUMANLIKE_EMBEDDINGS="off",
     HUMANLIKE_SECRET_KEY="for-tests-only",
     DATABASE_URL=os.environ.get("TEST_DATABASE_URL", ""),
     REDIS_URL=os.environ.get("TEST_REDIS_URL", ""),

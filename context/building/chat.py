@@ -1,21 +1,37 @@
 """Gathers what a character should have in mind for one turn."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import takewhile
 
 from django.utils import timezone
 
 from context.building.prompt import CLOSE_MESSAGES, Context, Material, pack
 from context.building.wording import Wording, wording_for
-from context.conversations.meta import Meta, latest_user_message, present_meta
+from context.conversations.meta import Meta, latest_user_message, meta_of, present_meta
 from context.conversations.models import Conversation, Message, Role
-from context.conversations.recall import Mind, Recollection, recollect, scored, speaker_in
+from context.conversations.recall import Mind, speaker_in
+from context.conversations.recollections import Recollection, recollect, scored
 from memory.access.models import Right
 from memory.access.rights import Access
+from memory.language.terms import terms, word_count
 from memory.language.tokens import count_tokens
+from memory.memories.changes import count_access
+from memory.memories.models import Evidence, Memory
+from memory.memories.searching import RELEVANT
+from memory.prepared import PreparedIn
+from memory.search.models import Kind
+from memory.search.ranking import Hit
 
-_MIN_SCORE = 0.3
 _MOST_RECENT = 400
 _MOST_RECALLED = 60
+_MOST_IN_A_BURST = 5
+_evidence_in = PreparedIn(
+    lambda ids: Evidence.objects.filter(document__in=ids).values_list(
+        "document", "wording", "memory__document", "memory__status", "memory__deleted", "memory__curated"
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -26,65 +42,140 @@ class Options:
 
 def context_for_message(access: Access, message: Message, meta: Meta | None, options: Options) -> Context:
     access.require(Right.READ)
-    mind = Mind(message.conversation, message.author_id, message.document.scene_id)
-    mind.set_aside(message.pk)
-    return _build(mind, message.pk, meta, options)
+    assert message.author
+    turn = _Turn(
+        Mind(message.conversation, message.author_id, message.document.scene_id), options, message.pk
+    )
+    return turn.build(message.author.ref, meta, message.sent_at)
 
 
 def context_for_now(
     access: Access, conversation: Conversation, user_id: str | None, options: Options
 ) -> tuple[Context, Meta | None]:
     access.require(Right.READ)
-    meta = present_meta(conversation, latest_user_message(conversation), timezone.now())
-    mind = Mind(conversation, speaker_in(access, conversation, user_id), conversation.scene_id)
-    return _build(mind, None, meta, options), meta
-
-
-def _build(mind: Mind, latest_id: int | None, meta: Meta | None, options: Options) -> Context:
-    recent_ids = mind.recent(min(_MOST_RECENT, CLOSE_MESSAGES + options.max_tokens // 25))
-    found = recollect([*recent_ids, latest_id or 0])
-    recent = [found[pk] for pk in recent_ids if pk in found]
-    latest = found.get(latest_id or 0)
-    if latest is None and recent and recent[0].role == Role.USER:
-        latest = recent.pop(0)
-        mind.set_aside(latest.document_id)
-    from_users = [said for said in (latest, *recent) if said and said.role == Role.USER]
-
-    ranking = mind.rank(from_users[0].text if from_users else "")
-    hits = ranking.best(mind.known, min(_MOST_RECALLED, 8 + options.max_tokens // 150), _MIN_SCORE)
-    found |= recollect([hit.document_id for hit in hits if hit.document_id not in found])
-
-    conversation, character = mind.conversation, mind.conversation.character
-    wording = wording_for(*[said.text for said in from_users[:5]] or [character.persona])
-    identity = wording_for(character.persona or character.name).identity.format(name=character.name)
-    material = Material(
-        wording=wording,
-        zone=conversation.zone,
-        is_group=conversation.is_group,
-        persona="\n".join(filter(None, [character.name and identity, character.persona])),
-        situation=_situation(conversation, wording, meta, from_users, recent),
-        latest=latest,
-        recent=recent,
-        recalled=scored(hits, found),
+    now = timezone.now()
+    meta = told = present_meta(conversation, latest_user_message(conversation), now)
+    turn = _Turn(
+        Mind(conversation, speaker_in(access, conversation, user_id), conversation.scene_id), options
     )
-    return pack(material, options.max_tokens, count_tokens, options.alternate_roles)
+    if (
+        meta
+        and (burst := turn.unanswered(user_id))
+        and (now - burst[0].at).total_seconds() < turn.sitting_gap
+    ):
+        # The character is about to answer these, so the gap that matters is the one before them.
+        told = meta_of(conversation.messages.get(pk=burst[-1].document_id))
+    return turn.build(user_id, told and replace(told, now=now), now), meta
 
 
-def _situation(
-    conversation: Conversation,
-    wording: Wording,
-    meta: Meta | None,
-    from_users: list[Recollection],
-    recent: list[Recollection],
-) -> list[str]:
-    lines = []
-    if conversation.is_group:
-        lines.append(wording.group)
-    elif from_users and (name := " ".join(from_users[0].user_name.split())):
-        lines.append(wording.direct.format(name=f'"{name}"'))
-    last_reply = next((said for said in recent if said.role == Role.CHARACTER), None)
-    if last_reply and last_reply.interrupted:
-        lines.append(wording.interrupted)
-    if meta:
-        lines.append(wording.time(meta))
-    return lines
+class _Turn:
+    def __init__(self, mind: Mind, options: Options, latest_id: int = 0) -> None:
+        self.mind, self.options = mind, options
+        self.sitting_gap = mind.conversation.character.sitting_gap_seconds
+        mind.set_aside(latest_id)
+        ids = [latest_id, *mind.recent(min(_MOST_RECENT, CLOSE_MESSAGES + options.max_tokens // 25))]
+        self.found = recollect(ids)
+        self.said = [self.found[pk] for pk in ids if pk in self.found]  # newest first
+
+    def unanswered(self, user_id: str | None) -> list[Recollection]:
+        """What this user, or the last to speak, has said in a row since the character did. Newest first."""
+        since = list(takewhile(lambda said: said.role == Role.USER, self.said))
+        theirs = [said for said in since if said.user_id == (user_id or since[0].user_id)][:_MOST_IN_A_BURST]
+        return [
+            said for said in theirs if (theirs[0].at - said.at).total_seconds() < min(self.sitting_gap, 120)
+        ]
+
+    def build(self, user_id: str | None, meta: Meta | None, now: datetime) -> Context:
+        conversation, character = self.mind.conversation, self.mind.conversation.character
+        from_users = [said for said in self.said if said.role == Role.USER]
+        theirs = [said for said in from_users if user_id in (None, said.user_id)]
+        pinned, recalled = self._remember(self.unanswered(user_id) or theirs[:1], now)
+        latest = self.said[0] if self.said and self.said[0].role == Role.USER else None
+        wording = wording_for(*[said.text for said in from_users[:5]] or [character.persona])
+        own_wording = wording_for(character.persona or character.name)
+        material = Material(
+            wording=wording,
+            zone=conversation.zone,
+            is_group=conversation.is_group,
+            names={said.user_id: said.user_name for said in reversed(from_users) if said.user_id},
+            persona="\n".join(
+                filter(
+                    None,
+                    [character.name and own_wording.identity.format(name=character.name), character.persona],
+                )
+            ),
+            situation=self._situation(wording, meta, from_users),
+            latest=latest,
+            recent=self.said[bool(latest) :],
+            pinned=pinned,
+            recalled=recalled,
+        )
+        context = pack(material, self.options.max_tokens, count_tokens, self.options.alternate_roles)
+        shown = {item.id for item in context.items if item.kind == "memory"}
+        count_access(
+            [
+                found.document_id
+                for found in (*pinned, *recalled)
+                if found.kind == "memory" and found.id in shown
+            ]
+        )
+        return context
+
+    def _remember(
+        self, asked: Sequence[Recollection], now: datetime
+    ) -> tuple[list[Recollection], list[Recollection]]:
+        mind = self.mind
+        pinned = mind.pinned(self.options.max_tokens // 8)
+        hits = mind.triggered([said.text for said in self.said[:50]], _MOST_RECALLED)
+        if asked:
+            mind.set_aside(asked[0].document_id)
+            close = [
+                s
+                for s in self.said
+                if 0 <= (asked[0].at - s.at).total_seconds() < self.sitting_gap and s != asked[0]
+            ]
+            hits += self._relevant(asked[0].text, now, [said.text[:400] for said in close[:2]])
+            # The last message of a burst may be only a nudge, and the question before it.
+            if len(asked) > 1 and word_count(terms(asked[0].text)) < 2:
+                hits += self._relevant(" ".join(said.text for said in reversed(asked[1:])), now, [])
+        self.found |= recollect(
+            [hit.document_id for hit in (*pinned, *hits) if hit.document_id not in self.found]
+        )
+        return scored(pinned, self.found), scored(self._without_echoes(hits, pinned), self.found)
+
+    def _relevant(self, text: str, now: datetime, earlier: list[str]) -> list[Hit]:
+        mind, most = self.mind, min(_MOST_RECALLED, 8 + self.options.max_tokens // 150)
+        ranking = mind.rank(text, now, earlier)
+        is_lore = mind.has_triggers & (mind.columns.kind != Kind.RELATIONSHIP_MEMORY)
+        # Memories are chosen apart, so that a run of similar messages cannot crowd them out.
+        hits = ranking.best(~mind.is_message & ~is_lore, most // 2, RELEVANT) + ranking.best(
+            mind.is_message, most, RELEVANT
+        )
+        return sorted(hits, key=lambda hit: -hit.score - 0.2 * (hit.kind != Kind.MESSAGE))
+
+    def _without_echoes(self, hits: list[Hit], pinned: list[Hit]) -> list[Hit]:
+        """A message that says no more than a memory does is left out: as a repeat, or as outdated."""
+        in_mind, echoes = {hit.document_id for hit in (*pinned, *hits)}, set()
+        messages = [
+            hit.document_id for hit in hits if hit.kind == Kind.MESSAGE and hit.document_id in self.found
+        ]
+        for message, wording, memory, status, deleted, curated in _evidence_in(messages):
+            is_overruled = deleted or curated or status != Memory.Status.ACTIVE
+            if (memory in in_mind or is_overruled) and set(terms(self.found[message].text)) <= set(
+                terms(wording)
+            ):
+                echoes.add(message)
+        return [hit for hit in hits if hit.document_id not in echoes]
+
+    def _situation(self, wording: Wording, meta: Meta | None, from_users: list[Recollection]) -> list[str]:
+        lines = []
+        if self.mind.conversation.is_group:
+            lines.append(wording.group)
+        elif from_users and (name := " ".join(from_users[0].user_name.split())):
+            lines.append(wording.direct.format(name=f'"{name}"'))
+        last_reply = next((said for said in self.said if said.role == Role.CHARACTER), None)
+        if last_reply and last_reply.interrupted:
+            lines.append(wording.interrupted)
+        if meta:
+            lines.append(wording.time(meta))
+        return lines

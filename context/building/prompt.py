@@ -1,7 +1,7 @@
 """Packs what a character has in mind into chat messages that fit a budget. Pure: no database, no clock."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from context.building.budget import Budget, shorten
 from context.building.wording import Wording
 from context.conversations.models import Role
-from context.conversations.recall import Recollection
+from context.conversations.recollections import Recollection
 
 # What chat templates add around each message, and before the answer.
 MESSAGE_TOKENS = 4
@@ -24,10 +24,12 @@ class Material:
     wording: Wording
     zone: ZoneInfo
     is_group: bool
+    names: Mapping[str, str]  # by user id, as given in this conversation
     persona: str
     situation: Sequence[str]
     latest: Recollection | None
     recent: Sequence[Recollection]  # newest first
+    pinned: Sequence[Recollection]
     recalled: Sequence[Recollection]  # best first
 
 
@@ -66,6 +68,7 @@ class _Packer:
         self.material, self.budget, self.total = material, budget, budget.left
         self.transcript: list[tuple[Recollection, str]] = []  # newest first
         self.recalled: dict[int, tuple[Recollection, str, int]] = {}
+        self.pinned: dict[int, tuple[Recollection, str, int]] = {}
         self.frame = f"{material.wording.recalled}\n<recalled>\n{{}}\n</recalled>"
 
     def pack(self, alternate: bool) -> Context:
@@ -78,7 +81,10 @@ class _Packer:
             latest = budget.take_shortened(
                 self._spoken(material.latest), room, extra=MESSAGE_TOKENS, keep="both"
             )
-        persona = budget.take_shortened(material.persona, budget.left * 3 // 4, extra=2)
+        persona = budget.take_shortened(
+            material.persona, budget.left * (2 if material.pinned else 3) // 4, extra=2
+        )
+        self._take_pinned(budget.left * 3 // 4)
         situation = [line for line in material.situation if budget.take(line, extra=2)]
 
         self._take_transcript(CLOSE_MESSAGES, budget.left // 3)
@@ -88,10 +94,25 @@ class _Packer:
 
         turns = [(said.role, text) for said, text in reversed(self.transcript)]
         messages = _chat([*turns, *([(Role.USER, latest)] if latest else [])], alternate)
-        if system := "\n\n".join(filter(None, [persona, "\n".join(situation), self._recalled_block()])):
+        pinned = (
+            self.frame.format("\n".join(line for _, line, _ in self.pinned.values())) if self.pinned else ""
+        )
+        if system := "\n\n".join(
+            filter(None, [persona, pinned, "\n".join(situation), self._recalled_block()])
+        ):
             messages.insert(0, {"role": "system", "content": system})
         tokens = sum(budget.count(message["content"]) + MESSAGE_TOKENS for message in messages)
         return Context(messages, self._items(), tokens + _ANSWER_TOKENS if messages else 0)
+
+    def _take_pinned(self, share: int) -> None:
+        floor = self.budget.left - share
+        for found in self.material.pinned:
+            frame_tokens, line = (
+                0 if self.pinned else self.budget.count(self.frame) + 2,
+                self._line(found, share),
+            )
+            if spent := self.budget.take(line, extra=1 + frame_tokens, at_most=self.budget.left - floor):
+                self.pinned[found.document_id] = (found, line, spent - frame_tokens)
 
     def _take_transcript(self, up_to: int, share: int) -> None:
         floor = self.budget.left - share
@@ -108,29 +129,39 @@ class _Packer:
 
     def _take_recalled(self, share: int) -> None:
         floor = self.budget.left - share
-        shown = {said.document_id for said, _ in self.transcript}
+        shown = {said.document_id for said, _ in self.transcript} | set(self.pinned)
+        verbatim = {text for _, text in self.transcript}
         for found in self.material.recalled:
-            if found.document_id in shown or found.document_id in self.recalled:
+            if (
+                found.document_id in shown
+                or found.document_id in self.recalled
+                or (found.kind == "message" and found.text in verbatim)
+            ):
                 continue
             frame_tokens = 0 if self.recalled else self.budget.count(self.frame) + 2
             # The best match may use whatever is left, so that a small budget still remembers.
             room = self.budget.left - (floor if self.recalled else 0)
-            line = self._line(found)
+            line = self._line(found, self.total // (6 if found.kind == "message" else 3))
             if spent := self.budget.take(line, extra=1 + frame_tokens, at_most=room):
                 self.recalled[found.document_id] = (found, line, spent - frame_tokens)
 
-    def _line(self, found: Recollection) -> str:
-        text = excerpt(
-            _one_line(found.text), found.why.get("terms", []), max(self.total // 6, 40), self.budget.count
-        )
-        day = found.at.astimezone(self.material.zone).date().isoformat()
-        return _TAG.sub("‹", f"[{day}] {self._speaker(found)}: {text}")
+    def _line(self, found: Recollection, tokens: int) -> str:
+        text = excerpt(_one_line(found.text), found.why.get("terms", []), max(tokens, 40), self.budget.count)
+        wording, day = self.material.wording, found.at.astimezone(self.material.zone).date().isoformat()
+        if found.role:
+            label = f"[{day}] {self._speaker(found)}:"
+        elif found.user_id:
+            label = f"[{day}] {wording.about.format(name=self._speaker(found))}"
+        else:
+            label = wording.labels[found.memory_type or ""]
+        return _TAG.sub("‹", f"{label} {text}")
 
     def _speaker(self, said: Recollection) -> str:
-        wording = self.material.wording
+        material = self.material
         if said.role == Role.CHARACTER:
-            return wording.you
-        return _one_line(said.user_name) or (said.user_id if self.material.is_group else "") or wording.user
+            return material.wording.you
+        name = _one_line(said.user_name or material.names.get(said.user_id or "", ""))
+        return name or (said.user_id if material.is_group else "") or material.wording.user
 
     def _spoken(self, said: Recollection) -> str:
         if self.material.is_group and said.role == Role.USER:
@@ -139,11 +170,17 @@ class _Packer:
         return said.text
 
     def _recalled_block(self) -> str:
-        in_time = sorted(self.recalled.values(), key=lambda entry: (entry[0].at, entry[0].document_id))
+        in_time = sorted(
+            self.recalled.values(),
+            key=lambda entry: (bool(entry[0].role or entry[0].user_id), entry[0].at, entry[0].document_id),
+        )
         return self.frame.format("\n".join(line for _, line, _ in in_time)) if in_time else ""
 
     def _items(self) -> list[Item]:
-        best_first = sorted(self.recalled.values(), key=lambda entry: -entry[0].score)
+        best_first = [
+            *self.pinned.values(),
+            *sorted(self.recalled.values(), key=lambda entry: -entry[0].score),
+        ]
         return [
             Item(r.kind, r.id, r.conversation_id, r.text, r.score, cost, r.why) for r, _, cost in best_first
         ]

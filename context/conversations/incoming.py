@@ -17,14 +17,29 @@ from memory.characters.changes import ensure_person, ensure_scene
 from memory.characters.models import Person
 from memory.database import batches
 from memory.errors import Problem, Reason
+from memory.prepared import Prepared
 from memory.refs import new_ref
+
+_with_ref = Prepared(
+    lambda conversation, ref: Message.objects.filter(conversation=conversation, ref=ref).select_related(
+        "document", "author"
+    )
+)
+_last_name = Prepared(
+    lambda conversation, author: (
+        Message.objects.filter(conversation=conversation, author=author)
+        .order_by("-sent_at", "-pk")
+        .values_list("author_name")[:1]
+    )
+)
 
 
 def record_message(access: Access, address: Address, given: Mapping[str, Any]) -> tuple[Message, bool]:
     """Stores a user's message, unless it is a repeat. The caller's transaction keeps the lock."""
     conversation, _ = lock_or_create(access, address, given)
     if ref := given.get("message_id"):
-        for known in conversation.messages.select_related("document", "author").filter(ref=ref):
+        for known in _with_ref(conversation.pk, ref):
+            known.conversation = conversation
             _check_repeat(known, Role.USER, given["user_id"], given["text"], "message_id")
             return known, False
     apply_setting(access, conversation, given)
@@ -43,8 +58,7 @@ def record_message(access: Access, address: Address, given: Mapping[str, Any]) -
 
 
 def last_name_used(conversation: Conversation, author: Person) -> str:
-    said = conversation.messages.filter(author=author).order_by("sent_at", "pk")
-    return said.values_list("author_name", flat=True).last() or ""
+    return (_last_name.first(conversation.pk, author.pk) or ("",))[0]
 
 
 @dataclass(frozen=True)
@@ -116,9 +130,11 @@ class _Authors:
 def _refs(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     """A row with no id gets one from its content, so the same history can be sent twice."""
     seen: Counter[str] = Counter()
-    refs = []
+    refs: list[str] = []
     for row in rows:
-        content = repr((row["role"], row.get("user_id"), str(row.get("sent_at")), row["text"]))
+        # With no time to tell one "yes" from another, the row before it does.
+        when = row.get("sent_at") or refs[-1:]
+        content = repr((row["role"], row.get("user_id"), str(when), row["text"]))
         seen[content] += 1
         digest = blake2b(f"{content}{seen[content]}".encode(), digest_size=10)
         refs.append(row.get("message_id") or f"h_{digest.hexdigest()}")

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from context.conversations.models import Conversation, Message, Role
 from memory.api.fields import rfc3339
+from memory.prepared import Prepared
 
 CACHE_SECONDS = 45
 
@@ -66,12 +67,14 @@ def meta_of(message: Message) -> Meta | None:
     conversation = message.conversation
     if not _enabled(conversation):
         return None
-    said = conversation.messages.filter(role=Role.USER)
-    at, same_time = message.sent_at, Q(sent_at=message.sent_at)
-    before = said.filter(sent_at__lte=at).exclude(same_time & Q(pk__gte=message.pk))
-    last_at = _last_time(before)
-    own_last_at = _last_time(before.filter(author=message.author_id)) if conversation.is_group else last_at
-    since = said.filter(sent_at__gte=at).exclude(same_time & Q(pk__lt=message.pk)).count()
+    at, place = message.sent_at, (conversation.pk, message.sent_at, message.pk)
+    (last_at,) = _time_before.first(*place) or (None,)
+    (own_last_at,) = (
+        (_own_time_before.first(*place, message.author_id) or (None,))
+        if conversation.is_group
+        else (last_at,)
+    )
+    since = len(_from_then_on(*place))
     return Meta(
         conversation_id=conversation.ref,
         now=at,
@@ -129,8 +132,24 @@ def _enabled(conversation: Conversation) -> bool:
     return bool(settings.HUMANLIKE_META and conversation.character.meta_enabled)
 
 
-def _last_time(messages: QuerySet[Message]) -> datetime | None:
-    return messages.order_by("sent_at").values_list("sent_at", flat=True).last()
+def _before(conversation: Any, at: Any, pk: Any) -> QuerySet[Message]:
+    said = Message.objects.filter(conversation=conversation, role=Role.USER, sent_at__lte=at)
+    return said.filter(Q(sent_at__lt=at) | Q(pk__lt=pk)).order_by("-sent_at")
+
+
+_time_before = Prepared(lambda conversation, at, pk: _before(conversation, at, pk).values_list("sent_at")[:1])
+_own_time_before = Prepared(
+    lambda conversation, at, pk, author: (
+        _before(conversation, at, pk).filter(author=author).values_list("sent_at")[:1]
+    )
+)
+_from_then_on = Prepared(
+    lambda conversation, at, pk: (
+        Message.objects.filter(conversation=conversation, role=Role.USER, sent_at__gte=at)
+        .filter(Q(sent_at__gt=at) | Q(pk__gte=pk))
+        .values_list("pk")
+    )
+)
 
 
 def _follows(conversation: Conversation, earlier: datetime | None, at: datetime) -> bool:

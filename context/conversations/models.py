@@ -80,6 +80,8 @@ class Message(Scoped):
     # The last thing that the character got out before its reply was cancelled.
     interrupted = models.BooleanField(_("interrupted"), default=False)
 
+    awaits_extraction = models.BooleanField(default=False)
+
     class Meta:
         verbose_name = _("message")
         verbose_name_plural = _("messages")
@@ -87,6 +89,11 @@ class Message(Scoped):
         indexes = [
             models.Index(fields=["conversation", "role", "sent_at", "document"], name="message_order"),
             models.Index(fields=["author", "conversation", "sent_at", "document"], name="message_author"),
+            models.Index(
+                fields=["conversation", "document"],
+                condition=models.Q(awaits_extraction=True),
+                name="message_unextracted",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -1,41 +1,26 @@
 """What a character can bring to mind in one conversation."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from typing import Any
+from datetime import datetime
 
 import numpy as np
+from django.utils import timezone
 
 from context.conversations.models import Conversation
 from context.conversations.opening import check_user
+from context.conversations.recollections import Recollection, recollect, scored
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.characters.models import Person
-from memory.database import batches
+from memory.memories.changes import count_access
+from memory.memories.triggers import fires
 from memory.search.corpus import open_corpus
-from memory.search.models import Document, Kind
-from memory.search.query import understand
-from memory.search.ranking import Hit, Ranking, rank
+from memory.search.models import CORE, Kind
+from memory.search.query import Setting, understand
+from memory.search.ranking import Hit, Mask, Ranking
 from memory.search.visibility import Viewpoint, visible
 
 KINDS = ("memory", "message")
-
-
-@dataclass
-class Recollection:
-    document_id: int
-    kind: str
-    id: str
-    text: str
-    at: datetime
-    conversation_id: str | None = None
-    role: str | None = None
-    user_id: str | None = None
-    user_name: str = ""
-    interrupted: bool = False
-    score: float = 0.0
-    why: dict[str, Any] = field(default_factory=dict)
 
 
 class Mind:
@@ -48,7 +33,10 @@ class Mind:
         )
         self.corpus = open_corpus(self.viewpoint.scopes)
         self.columns = self.corpus.columns
-        self.known = visible(self.columns, self.viewpoint)
+        self.known = visible(self.columns, self.viewpoint, timezone.now().timestamp())
+        self.is_message: Mask = self.columns.kind == Kind.MESSAGE
+        self.has_triggers = np.zeros(len(self.columns), np.bool_)
+        self.has_triggers[~self.is_message] = self.columns.triggers[~self.is_message].astype(np.bool_)
 
     def set_aside(self, document_id: int) -> None:
         """The message being answered is no answer to itself."""
@@ -57,17 +45,33 @@ class Mind:
     def recent(self, limit: int) -> list[int]:
         """The documents of this conversation's last messages, newest first."""
         columns = self.columns
-        rows = np.flatnonzero(
-            self.known & (columns.thread == self.conversation.pk) & (columns.kind == Kind.MESSAGE)
-        )
-        return [
-            int(pk) for pk in columns.id[rows[np.lexsort((columns.id[rows], columns.at[rows]))[::-1][:limit]]]
-        ]
+        rows = np.flatnonzero(self.known & (columns.thread == self.conversation.pk))
+        if len(rows) > limit:
+            rows = rows[columns.at[rows] >= np.partition(columns.at[rows], -limit)[-limit]]
+        return list(columns.id[rows[np.lexsort((columns.id[rows], columns.at[rows]))[::-1][:limit]]].tolist())
 
-    def rank(self, text: str) -> Ranking:
-        return rank(
-            self.corpus, self.known, understand(text), self.conversation.character.sitting_gap_seconds
+    def pinned(self, limit: int) -> list[Hit]:
+        """Oldest first, so that a new one leaves the start of the prompt as it was."""
+        rows = np.flatnonzero(self.known & (self.columns.importance == CORE))
+        return self._hits(rows[np.argsort(self.columns.id[rows])][:limit].tolist(), "pinned")
+
+    def triggered(self, latest_first: Sequence[str], limit: int) -> list[Hit]:
+        rows = np.flatnonzero(self.known & self.has_triggers)
+        rows = rows[np.argsort(-self.columns.importance[rows], kind="stable")]
+        return self._hits(
+            [row for row in rows.tolist() if fires(self.columns.triggers[row], latest_first)][:limit],
+            "triggered",
         )
+
+    def rank(self, text: str, now: datetime, earlier: Sequence[str] | None = None) -> Ranking:
+        conversation, character = self.conversation, self.conversation.character
+        name = character.name or character.ref
+        setting = Setting(now, conversation.zone, self.viewpoint.person, name, conversation.is_group, earlier)
+        query = understand(text, setting, self.columns, self.known)
+        return Ranking(self.corpus, self.known, query, character.sitting_gap_seconds)
+
+    def _hits(self, rows: Iterable[int], why: str) -> list[Hit]:
+        return [Hit(int(self.columns.id[row]), int(self.columns.kind[row]), 1.0, {why: True}) for row in rows]
 
 
 def speaker_in(access: Access, conversation: Conversation, user_id: str | None) -> int | None:
@@ -93,40 +97,7 @@ def recall(
 ) -> list[Recollection]:
     access.require(Right.READ)
     mind = Mind(conversation, speaker_in(access, conversation, user_id), conversation.scene_id)
-    is_message = mind.columns.kind == Kind.MESSAGE
-    wanted = np.where(is_message, "message" in kinds, "memory" in kinds)
-    hits = mind.rank(query).best(mind.known & wanted, limit, min_score)
+    mind.known &= np.where(mind.is_message, "message" in kinds, "memory" in kinds)
+    hits = mind.rank(query, timezone.now()).best(mind.known, limit, min_score)
+    count_access([hit.document_id for hit in hits if hit.kind != Kind.MESSAGE])
     return scored(hits, recollect([hit.document_id for hit in hits]))
-
-
-def recollect(document_ids: Sequence[int]) -> dict[int, Recollection]:
-    """A document that was deleted since it was ranked is left out."""
-    found = {}
-    for batch in batches(document_ids):
-        for pk, text, at, ref, conversation, role, user_id, name, interrupted in Document.objects.filter(
-            pk__in=batch
-        ).values_list(
-            "pk",
-            "text",
-            "at",
-            "message__ref",
-            "message__conversation__ref",
-            "message__role",
-            "message__author__ref",
-            "message__author_name",
-            "message__interrupted",
-        ):
-            moment = datetime.fromtimestamp(at, UTC)
-            found[pk] = Recollection(
-                pk, "message", ref, text, moment, conversation, role, user_id, name, interrupted
-            )
-    return found
-
-
-def scored(hits: Iterable[Hit], found: dict[int, Recollection]) -> list[Recollection]:
-    results = []
-    for hit in hits:
-        if recollection := found.get(hit.document_id):
-            recollection.score, recollection.why = hit.score, hit.why
-            results.append(recollection)
-    return results

@@ -4,10 +4,10 @@ from typing import Any
 
 from rest_framework import serializers
 
-from context.conversations.models import Message, Role
+from context.conversations.models import Role
 from context.conversations.recall import KINDS
 from memory import limits
-from memory.api.fields import Choice, Flag, Integer, Name, Number, Ref, Shape, Text, Time, Zone
+from memory.api.fields import Choice, Flag, Integer, Name, Number, Ref, Shape, Text, Time, Unset, Zone
 
 
 class ConversationIn(Shape):
@@ -33,13 +33,10 @@ class MessageOut(serializers.Serializer):
     role = serializers.ChoiceField(Role.values)
     user_id = serializers.CharField(source="author.ref", allow_null=True)
     user_name = serializers.CharField(source="author_name")
-    reply_id = serializers.SerializerMethodField()
+    reply_id = Unset(source="reply_ref")
     text = serializers.CharField()
     sent_at = Time()
     interrupted = serializers.BooleanField(help_text="The rest of this reply was cancelled.")
-
-    def get_reply_id(self, message: Message) -> str | None:
-        return message.reply_ref or None
 
 
 class MessageEdit(Shape):
@@ -79,6 +76,7 @@ class RecollectionOut(serializers.Serializer):
     conversation_id = serializers.CharField(allow_null=True)
     role = serializers.ChoiceField(Role.values, allow_null=True)
     user_id = serializers.CharField(allow_null=True)
+    memory_type = serializers.CharField(allow_null=True)
     text = serializers.CharField()
     at = Time()
     score = serializers.FloatField(help_text="0 to 1, comparable between queries.")

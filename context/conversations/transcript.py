@@ -1,20 +1,34 @@
 """Changes to a conversation's messages. All but `draft` need its lock."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import Max, QuerySet
+from django.utils import timezone
 
 from context.conversations.meta import next_turn_index
 from context.conversations.models import Conversation, Message, Role
 from context.conversations.opening import lock
+from context.extraction.statements import FIRST_PERSON
+from memory import background
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.errors import Problem
-from memory.prepared import insert, update
+from memory.language.names import name_code
+from memory.memories.facts import withdraw
+from memory.prepared import Prepared, insert, update
 from memory.search.documents import add_documents, analyse, remove_documents, save_document
 from memory.search.models import Document, Kind
+
+_CLOCK_SKEW = timedelta(minutes=2)
+_said_before = Prepared(
+    lambda conversation, at: (
+        Message.objects.filter(conversation=conversation, role=Role.USER, sent_at__lt=at)
+        .only("sent_at", "turn_index")
+        .order_by("-sent_at", "-pk")[:1]
+    )
+)
 
 
 def find_message(conversation: Conversation, ref: str) -> Message:
@@ -35,10 +49,15 @@ def append(conversation: Conversation, messages: Sequence[Message]) -> None:
     for message in messages:
         message.conversation = conversation
         document = message.document
-        document.at = message.sent_at.timestamp()
+        document.at = _place_in_time(conversation, message).timestamp()
         document.person_id = conversation.person_id or message.author_id or document.person_id
         document.group, document.thread = conversation.group, conversation.pk
         document.by_character = message.role == Role.CHARACTER
+        if message.author:
+            document.speaker = name_code(message.author_name or message.author.ref)
+            message.awaits_extraction = _is_worth_extracting(conversation, message)
+    if any(message.awaits_extraction for message in messages):
+        background.enqueue("context.extract", conversation.pk)
     from_users = [message for message in messages if message.role == Role.USER]
     if from_users:
         _number_turns(conversation, min(message.sent_at for message in from_users), from_users)
@@ -56,6 +75,7 @@ def append(conversation: Conversation, messages: Sequence[Message]) -> None:
 
 
 def remove(conversation: Conversation, messages: QuerySet[Message]) -> None:
+    withdraw(conversation.character, Document.objects.filter(pk__in=messages.values("pk")))
     said_at = sorted(messages.filter(role=Role.USER).values_list("sent_at", flat=True))
     remove_documents(Document.objects.filter(pk__in=messages.values("pk")))
     if said_at:
@@ -71,7 +91,11 @@ def edit_message(access: Access, conversation: Conversation, ref: str, text: str
     lock(conversation)
     message = find_message(conversation, ref)
     if message.text != text:
+        withdraw(conversation.character, Document.objects.filter(pk=message.pk))
         save_document(analyse(message.document, text))
+        if message.author_id and _is_worth_extracting(conversation, message):
+            update(message, awaits_extraction=True)
+            background.enqueue("context.extract", conversation.pk)
     return message
 
 
@@ -82,12 +106,23 @@ def unsend_message(access: Access, conversation: Conversation, ref: str) -> None
     remove(conversation, conversation.messages.filter(pk=find_message(conversation, ref).pk))
 
 
+def _is_worth_extracting(conversation: Conversation, message: Message) -> bool:
+    return conversation.character.extract_memories and bool(FIRST_PERSON.search(message.text))
+
+
+def _place_in_time(conversation: Conversation, message: Message) -> datetime:
+    """A platform's clock and ours differ a little, and must not put an answer before its question."""
+    at, last = message.sent_at, conversation.last_at
+    is_live = (message.starts_turn or message.reply_ref) and abs(timezone.now() - at) < _CLOCK_SKEW
+    return last if is_live and last and at < last < at + _CLOCK_SKEW else at
+
+
 def _number_turns(conversation: Conversation, since: datetime, new: Sequence[Message]) -> None:
     """Sets `turn_index` on new user messages, and corrects it on stored ones from `since` on."""
-    stored = conversation.messages.filter(role=Role.USER).only("sent_at", "turn_index", "conversation_id")
-    previous = stored.filter(sent_at__lt=since).order_by("sent_at", "pk").last()
+    previous = _said_before.first(conversation.pk, since)
     later: list[Message] = []
     if conversation.last_at and conversation.last_at >= since:
+        stored = conversation.messages.filter(role=Role.USER).only("sent_at", "turn_index", "conversation_id")
         later = list(stored.filter(sent_at__gte=since).order_by("sent_at", "pk"))
     corrected = []
     for message in sorted([*later, *new], key=lambda message: message.sent_at):
@@ -95,4 +130,5 @@ def _number_turns(conversation: Conversation, since: datetime, new: Sequence[Mes
         if message.turn_index not in (0, index):
             corrected.append(message)
         message.turn_index, previous = index, message
-    Message.objects.bulk_update(corrected, ["turn_index"], batch_size=200)
+    if corrected:
+        Message.objects.bulk_update(corrected, ["turn_index"], batch_size=200)

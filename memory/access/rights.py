@@ -19,6 +19,8 @@ class Access:
     rights: frozenset[str] = frozenset(Right.values)
     characters: frozenset[str] | None = None
     key_id: int | None = None
+    # For histories: "api", "admin" or "system".
+    via: str = "api"
 
     @classmethod
     def of_key(cls, key: ApiKey) -> Self:
@@ -30,11 +32,11 @@ class Access:
     def of_staff(cls, user: User) -> Self:
         """Staff reach their own workspaces. Django's permissions say what they may do there."""
         workspaces = Workspace.objects.all() if user.is_superuser else Workspace.objects.filter(staff=user)
-        return cls(tuple(workspaces.values_list("pk", flat=True)), user.get_username())
+        return cls(tuple(workspaces.values_list("pk", flat=True)), user.get_username(), via="admin")
 
     @classmethod
     def of_system(cls, workspace_id: int) -> Self:
-        return cls((workspace_id,), "system")
+        return cls((workspace_id,), "system", via="system")
 
     @property
     def workspace_id(self) -> int:

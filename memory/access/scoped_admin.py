@@ -1,6 +1,6 @@
 """The base of every admin page: rows, choices, filters and actions all stay within the user's reach."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from django.contrib import admin, messages
@@ -20,6 +20,19 @@ def access_of(request: HttpRequest) -> Access:
     if not hasattr(request, "access"):
         request.access = Access.of_staff(cast(User, request.user))  # type: ignore[attr-defined]
     return cast(Access, request.access)  # type: ignore[attr-defined]
+
+
+def _owned_by(owner: type[models.Model], path: str = "") -> Iterator[tuple[type[models.Model], str]]:
+    """The models with admin pages that are deleted with this one, each with its lookup back to it."""
+    for relation in owner._meta.related_objects:
+        model: Any = relation.related_model
+        if (
+            relation.on_delete is models.CASCADE
+            and admin.site.is_registered(model)
+            and model.workspace_path.split("__")[0] == relation.field.name
+        ):
+            yield model, f"{relation.field.name}{path}"
+            yield from _owned_by(model, f"__{relation.field.name}{path}")
 
 
 class ScopedFilter(admin.RelatedFieldListFilter):
@@ -58,8 +71,16 @@ class ScopedAdmin(ModelAdmin):
         self, objs: Iterable[models.Model], request: HttpRequest
     ) -> tuple[list[str], dict[str, int], set[str], list[str]]:
         # Django would load and list every message under a character before asking "are you sure?".
-        names = [str(row) for row in objs]
-        return names, {self.opts.verbose_name_plural: len(names)}, set(), []
+        rows = list(objs)
+        counts = {self.opts.verbose_name_plural: len(rows)}
+        for model, path in _owned_by(self.model):
+            if count := model._default_manager.filter(**{f"{path}__in": rows}).count():
+                counts[model._meta.verbose_name_plural] = count
+        return [str(row) for row in rows], counts, set(), []
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        # SQLite fails on a number past 64 bits, where it should find nothing.
+        return super().get_object(request, object_id, from_field) if len(object_id) < 19 else None
 
     def show_once(self, request: HttpRequest, title: object, secret: str) -> HttpResponse:
         # A page, not a message: messages travel in a cookie.

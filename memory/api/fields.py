@@ -1,5 +1,6 @@
 """Serializer fields that refuse a wrong JSON type where DRF's own would convert it."""
 
+import json
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -112,3 +113,22 @@ def rfc3339(moment: datetime) -> str:
 class PageQuery(Shape):
     limit = serializers.IntegerField(min_value=1, max_value=limits.PAGE_SIZE, default=100)
     offset = serializers.IntegerField(min_value=0, max_value=2**31, default=0)
+
+
+class Data(serializers.DictField):
+    """Any JSON object that is no longer than a text."""
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        if len(json.dumps(data, ensure_ascii=False)) > limits.TEXT_LENGTH:
+            raise serializers.ValidationError(f"Is longer than {limits.TEXT_LENGTH:,} characters.")
+        return super().to_internal_value(data)
+
+
+class Unset(serializers.CharField):
+    """An output that is stored as an empty string when there is none, and shown as null."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(allow_null=True, **kwargs)
+
+    def to_representation(self, value: str) -> Any:
+        return value or None

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
-from django.core.exceptions import ObjectDoesNotExist
+from django.core.exceptions import ObjectDoesNotExist, TooManyFieldsSent
 from django.db import InterfaceError, OperationalError
 from django.http import JsonResponse
 from rest_framework import exceptions
@@ -39,6 +39,8 @@ def as_problem(error: Exception) -> Problem | None:
             return Problem(Reason.METHOD_NOT_ALLOWED, str(error.detail))
         case exceptions.UnsupportedMediaType():
             return Problem(Reason.UNSUPPORTED_MEDIA_TYPE, "Send 'Content-Type: application/json'.")
+        case TooManyFieldsSent():
+            return Problem(Reason.INVALID, "The query has too many parameters.")
         case ObjectDoesNotExist():
             return Problem(Reason.NOT_FOUND, "What this request names was deleted while it ran.")
         case OperationalError() | InterfaceError():

@@ -7,6 +7,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import QueryDict
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiExample, extend_schema, inline_serializer
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -21,7 +22,7 @@ from memory.errors import Problem, Reason
 from memory.refs import validate_ref
 
 Handler = Callable[..., Response]
-Output = serializers.BaseSerializer | type[serializers.BaseSerializer] | None
+Output = serializers.BaseSerializer | type[serializers.BaseSerializer] | OpenApiTypes | None
 
 
 class ErrorDetailOut(serializers.Serializer):
@@ -79,7 +80,13 @@ def operation(
                 view.access.require(right)
             view.query = read_query(query or Shape, request.query_params)
             view.body = validated(body or Shape, request.data if request.stream else {})
-            return handler(view, request, **path)
+            response = handler(view, request, **path)
+            if Right.READ not in view.access.rights and response.status_code == 200 and "id" in response.data:
+                # It is about something that was there before, which this key may change but not read.
+                response.data = {
+                    name: response.data[name] for name in ("id", "state") if name in response.data
+                }
+            return response
 
         return extend_schema(
             operation_id=name,

@@ -3,17 +3,8 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 
-from memory.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter
-from memory.characters.models import Person, Scene
-
-
-@admin.register(Person)
-class PersonAdmin(RecordAdmin):
-    list_display = ["ref", "workspace", "created_at"]
-    list_filter = [("workspace", ScopedFilter)]
-    list_select_related = ["workspace"]
-    search_fields = ["ref"]
-    ordering = ["ref"]
+from memory.access.scoped_admin import ScopedAdmin, ScopedFilter
+from memory.characters.models import Scene
 
 
 @admin.register(Scene)

@@ -2,6 +2,7 @@
 
 import threading
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 import regex
@@ -46,3 +47,8 @@ def _stem(word: str) -> str:
         return ""
     with _stemmer_lock:
         return str(_stemmer.stemWord(BASE_FORMS.get(word, word)))
+
+
+def word_count(found: Iterable[str]) -> float:
+    """About how many words these terms came from: a Chinese word gives three."""
+    return sum(1 if term[0] < "\u2e80" else 0.34 for term in found)

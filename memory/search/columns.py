@@ -19,6 +19,14 @@ STORED = {
     "by_character": np.bool_,
     "digest": np.int64,
     "asks": np.bool_,
+    "dated": np.bool_,
+    "speaker": np.int64,
+    "shareable": np.bool_,
+    "inheritable": np.bool_,
+    "active": np.bool_,
+    "expires": np.float64,
+    "importance": np.int8,
+    "triggers": np.object_,
 }
 
 
@@ -34,6 +42,14 @@ class Columns:
     by_character: NDArray[np.bool_]
     digest: NDArray[np.int64]
     asks: NDArray[np.bool_]
+    dated: NDArray[np.bool_]
+    speaker: NDArray[np.int64]
+    shareable: NDArray[np.bool_]
+    inheritable: NDArray[np.bool_]
+    active: NDArray[np.bool_]
+    expires: NDArray[np.float64]
+    importance: NDArray[np.int8]
+    triggers: NDArray[np.object_]
     length: NDArray[np.int32]
     # False for a row that was deleted, or replaced by a later one.
     alive: NDArray[np.bool_]

@@ -2,26 +2,32 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 from uuid import UUID
 
 import numpy as np
 from django.conf import settings
+from django.db.models import Count, Max, Sum
 from numpy.typing import NDArray
 
+from memory.embeddings.current import slot
+from memory.embeddings.embedder import Vectors
 from memory.prepared import Prepared
 from memory.search.columns import Columns
-from memory.search.index import Index, Snapshot
-from memory.search.models import Scope
+from memory.search.documents import scope_name
+from memory.search.index import AllMemories, Index, Snapshot
+from memory.search.models import Document, Kind, Scope
 from memory.search.postings import Matches
+
+_Key = tuple[UUID, type[Index], int]
 
 
 class Corpus:
     """Several scopes as one table of rows."""
 
     def __init__(self, parts: Sequence[Snapshot]) -> None:
-        self.parts = list(parts) or [Snapshot()]
+        self.parts = [part for part in parts if len(part.columns)] or [Snapshot()]
         self.columns = Columns.joined([part.columns for part in self.parts])
         self._offsets = list(accumulate((len(part.columns) for part in self.parts[:-1]), initial=0))
 
@@ -29,28 +35,41 @@ class Corpus:
         found = (part.postings.find(codes) for part in self.parts)
         return Matches.joined(list(zip(found, self._offsets, strict=True)))
 
+    def similarities(self, vector: Vectors) -> NDArray[np.float32]:
+        return np.concatenate([part.matrix.similarities(vector, len(part.columns)) for part in self.parts])
+
 
 class IndexCache:
     def __init__(self) -> None:
-        self._indexes: OrderedDict[UUID, Index] = OrderedDict()
-        self._sizes: dict[UUID, int] = {}
+        self._indexes: OrderedDict[_Key, Index] = OrderedDict()
+        self._sizes: dict[_Key, int] = {}
         self._lock = threading.Lock()
         self.nbytes = 0
 
-    def snapshot(self, scope_id: int, token: UUID, revision: int) -> Snapshot:
+    def snapshot(self, owner_id: int, token: UUID, revision: int, kind: type[Index] = Index) -> Snapshot:
+        key = (token, kind, slot().code)
         with self._lock:
-            index = self._indexes.get(token) or Index(scope_id)
-            self._indexes[token] = index
-            self._indexes.move_to_end(token)
-        snapshot = index.at_least(revision)
+            index = self._indexes[key] = self._indexes.get(key) or kind(owner_id, key[2])
+            self._indexes.move_to_end(key)
+        snapshot = index.at(revision)
         with self._lock:
-            if token in self._indexes:
-                self.nbytes += snapshot.nbytes - self._sizes.get(token, 0)
-                self._sizes[token] = snapshot.nbytes
+            if key in self._indexes:
+                size = snapshot.nbytes
+                self.nbytes += size - self._sizes.get(key, 0)
+                self._sizes[key] = size
             # The last two stay even if too large, as one turn reads two scopes.
             while self.nbytes > settings.HUMANLIKE_INDEX_MB * 2**20 and len(self._indexes) > 2:
-                self.nbytes -= self._sizes.pop(self._indexes.popitem(last=False)[0], 0)
+                self._drop(next(iter(self._indexes)))
         return snapshot
+
+    def forget(self, tokens: Collection[UUID]) -> None:
+        with self._lock:
+            for key in [key for key in self._indexes if key[0] in tokens]:
+                self._drop(key)
+
+    def _drop(self, key: _Key) -> None:
+        del self._indexes[key]
+        self.nbytes -= self._sizes.pop(key, 0)
 
 
 indexes = IndexCache()
@@ -60,3 +79,10 @@ _named = Prepared(lambda name: Scope.objects.filter(name=name).values_list("pk",
 def open_corpus(scope_names: Iterable[str]) -> Corpus:
     """Never call this after a write in the same transaction: a rollback would not reach the cache."""
     return Corpus([indexes.snapshot(*scope) for name in sorted(scope_names) for scope in _named(name)])
+
+
+def open_all_memories(character_id: int) -> Corpus:
+    documents = Document.objects.filter(scope__character=character_id, kind__gt=Kind.MESSAGE)
+    checksum = hash(tuple(documents.aggregate(Count("pk"), Max("pk"), Sum("revision")).values()))
+    scopes = _named(scope_name(character_id))
+    return Corpus([indexes.snapshot(character_id, token, checksum, AllMemories) for _, token, _ in scopes])

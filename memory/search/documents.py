@@ -4,12 +4,14 @@ import zlib
 from array import array
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import date
 from hashlib import blake2b
 
 from django.db.models import QuerySet
 
 from memory.characters.models import Character, Person
 from memory.database import advance, batches
+from memory.language.dates import periods
 from memory.language.terms import fold, terms
 from memory.prepared import insert
 from memory.search.models import Document, Scope, Tombstone
@@ -36,10 +38,15 @@ def term_code(term: str) -> int:
     return zlib.crc32(term.encode())
 
 
-def analyse(document: Document, text: str) -> Document:
-    """Sets the text and all that follows from it. It needs no transaction, so bulk writers do it first."""
-    document.text = text
-    document.terms = array("I", map(term_code, terms(text))).tobytes()
+def analyse(document: Document, text: str, also: str = "") -> Document:
+    """Sets the text and all that follows from it. It needs no transaction, so bulk writers do it first.
+
+    The document is also found by the words in `also`.
+    """
+    if text != document.text:
+        document.text, document.vector, document.embedded_by = text, b"", 0
+    document.terms = array("I", map(term_code, terms(f"{text}\n{also}"))).tobytes()
+    document.dated = bool(periods(text[:1000], date(2000, 1, 1)))
     spelling = " ".join(fold(text).split()).rstrip(".!。")
     document.digest = int.from_bytes(blake2b(spelling.encode(), digest_size=7).digest())
     document.asks = "?" in text or "？" in text
@@ -49,12 +56,12 @@ def analyse(document: Document, text: str) -> Document:
 def add_documents(scope_id: int, documents: Sequence[Document]) -> None:
     revision = advance(Scope, "revision", scope_id)
     for document in documents:
-        document.scope_id, document.revision = scope_id, revision
+        document.scope_id, document.revision, document.edition = scope_id, revision, revision
     insert(documents)
 
 
 def save_document(document: Document) -> None:
-    document.revision = advance(Scope, "revision", document.scope_id)
+    document.revision = document.edition = advance(Scope, "revision", document.scope_id)
     document.save()
 
 

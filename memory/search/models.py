@@ -24,13 +24,23 @@ class Scope(models.Model):
 
 class Kind(models.IntegerChoices):
     MESSAGE = 1
+    SELF_MEMORY = 2
+    INTERACTION_MEMORY = 3
+    SCENE_MEMORY = 4
+    RELATIONSHIP_MEMORY = 5
+
+
+# The highest `Document.importance`.
+CORE = 3
 
 
 class Document(models.Model):
     """One searchable text. Times are epoch seconds, since an index loads 100,000 of them at once."""
 
     scope = models.ForeignKey(Scope, models.CASCADE, db_index=False)
+    # The scope's revision at its last change, and at its last change to anything but the vector.
     revision = models.BigIntegerField()
+    edition = models.BigIntegerField()
     kind = models.SmallIntegerField(choices=Kind.choices)
     text = models.TextField()
     at = models.FloatField()
@@ -39,18 +49,39 @@ class Document(models.Model):
     person = models.ForeignKey(Person, models.CASCADE, null=True)
     scene = models.ForeignKey(Scene, models.CASCADE, null=True)
     group = models.BigIntegerField(default=0)
+    shareable = models.BooleanField(default=False)
+    inheritable = models.BooleanField(default=False)
+    active = models.BooleanField(default=True)
+    expires = models.FloatField(default=0)
+
+    importance = models.SmallIntegerField(default=1)
+    # A lorebook entry's keys, as JSON.
+    triggers = models.TextField(default="")
 
     # Where it stands in a conversation.
     thread = models.BigIntegerField(default=0)
     by_character = models.BooleanField(default=False)
+    speaker = models.BigIntegerField(default=0)
 
     # Derived from the text.
     terms = models.BinaryField()
     digest = models.BigIntegerField()
     asks = models.BooleanField()
+    dated = models.BooleanField()
+    vector = models.BinaryField(default=b"")
+    # The code of the model that made the vector, or 0 while it waits for one.
+    embedded_by = models.BigIntegerField(default=0)
 
     class Meta:
-        indexes = [models.Index(fields=["scope", "revision"], name="document_catch_up")]
+        indexes = [
+            models.Index(fields=["scope", "revision"], name="document_catch_up"),
+            models.Index(
+                fields=["id", "scope"], condition=models.Q(embedded_by=0), name="document_unembedded"
+            ),
+            models.Index(
+                fields=["scope", "revision"], condition=models.Q(kind__gt=1), name="document_memories"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"document {self.pk}"

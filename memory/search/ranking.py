@@ -1,4 +1,8 @@
-"""The one ranking engine: a pure function of a corpus, a visibility mask and a query."""
+"""The one ranking engine: a pure function of a corpus, a visibility mask and a query.
+
+Signals are scaled by the query's best match and summed, which gives the order. The best match's own
+evidence, on an absolute scale, then sets the height of all scores, so they can say "nothing fits".
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,17 +10,45 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.search.columns import Columns
+from memory.language.terms import word_count
 from memory.search.corpus import Corpus
-from memory.search.documents import term_code
+from memory.search.keywords import Keywords
 from memory.search.models import Kind
-from memory.search.postings import Matches
 from memory.search.query import Query
+from memory.search.timeline import Scores, Timeline
 
 Mask = NDArray[np.bool_]
-Scores = NDArray[np.float64]
 
-_K1 = 0.6
+_LONG_QUERY_WORDS = 30
+_WEEK = 7 * 86_400
+# By Document.importance: temporary, normal, important, core.
+_IMPORTANCE = np.array([-0.06, 0, 0.06, 0.1])
+
+
+@dataclass(frozen=True)
+class Weights:
+    """docs/benchmarks.md says where these come from."""
+
+    keyword: float = 0.7
+    introduced: float = 1.2
+    meaning: float = 2.6
+    nearby_words: float = 1.6
+    after_match: float = 0.6
+    after_question: float = 1.6
+    two_after: float = 1.4
+    before_match: float = 0.1
+    two_before: float = 0.5
+    sitting_words: float = 1.0
+    sitting_best: float = 1.9
+    speaker: float = 2.5
+    date: float = 3.0
+    opening: float = 0.6
+    tells_when: float = 0.4
+    asked_when: float = 1.7
+    only_asks: float = -0.4
+
+
+CHAT = Weights()
 
 
 @dataclass(frozen=True)
@@ -27,62 +59,113 @@ class Hit:
     why: dict[str, Any]
 
 
-@dataclass(frozen=True)
 class Ranking:
-    columns: Columns
-    scores: Scores
-    signals: dict[str, Scores]
-    terms: list[str]
-    matches: Matches
+    def __init__(
+        self, corpus: Corpus, known: Mask, query: Query, sitting_gap: float, weights: Weights = CHAT
+    ) -> None:
+        self.columns, self.timeline = corpus.columns, Timeline(corpus.columns, known, sitting_gap)
+        self.signals: dict[str, Scores] = {}
+        # From 0 to 1, for each place: its score, and how much of the query's words and meaning it has.
+        self.scores, self.coverage, self.likeness = np.zeros((3, self.timeline.size))
+        self.keywords = Keywords(corpus, self.timeline, query.terms)
+        if self.timeline.size:
+            self._score(corpus, query, weights)
 
-    def best(self, among: Mask, limit: int, min_score: float = 0) -> list[Hit]:
+    def best(self, among: Mask, limit: int, min_score: float = 0, distinct: bool = True) -> list[Hit]:
         """Best first, the newer on a tie. The same words from the same speaker appear once."""
-        rows = np.flatnonzero(among & (self.scores > 0) & (self.scores >= min_score))
-        hits: dict[tuple[int, ...], Hit] = {}
-        columns = self.columns
-        for row in rows[np.lexsort((-columns.at[rows], -self.scores[rows]))]:
-            if len(hits) == limit:
+        columns, rows = self.columns, self.timeline.rows
+        places = np.flatnonzero(among[rows] & (self.scores >= max(min_score, 1e-4)))
+        for most in (limit * 8, len(places)):
+            least = np.partition(self.scores[places], -most)[-most] if len(places) > most else 0
+            top = places[self.scores[places] >= least]
+            top = top[np.lexsort((-columns.id[rows[top]], -columns.at[rows[top]], -self.scores[top]))]
+            chosen: dict[Any, int] = {}
+            for place in top.tolist():
+                row = rows[place]
+                key = (
+                    (columns.digest[row], columns.person[row], columns.by_character[row]) if distinct else row
+                )
+                if chosen.setdefault(key, place) == place and len(chosen) == limit:
+                    break
+            if len(chosen) == limit or len(top) == len(places):
                 break
-            key = (columns.digest[row], columns.person[row], columns.by_character[row])
-            if key not in hits:
-                hits[key] = self._hit(row)
-        return list(hits.values())
+        return [self.hit(place) for place in chosen.values()]
 
-    def _hit(self, row: int) -> Hit:
-        why: dict[str, Any] = {name: round(float(s[row]), 3) for name, s in self.signals.items() if s[row]}
-        why["terms"] = [self.terms[term] for term in self.matches.term[self.matches.row == row][:12]]
-        score = round(float(self.scores[row]), 4)
-        return Hit(int(self.columns.id[row]), int(self.columns.kind[row]), score, why)
+    def hit(self, place: int) -> Hit:
+        why: dict[str, Any] = {
+            name: share for name, s in self.signals.items() if (share := round(float(s[place]), 2))
+        }
+        why["terms"] = self.keywords.found_in(place)
+        row = self.timeline.rows[place]
+        return Hit(
+            int(self.columns.id[row]), int(self.columns.kind[row]), round(float(self.scores[place]), 4), why
+        )
+
+    def _score(self, corpus: Corpus, query: Query, w: Weights) -> None:
+        timeline, keywords, columns, rows = self.timeline, self.keywords, self.columns, self.timeline.rows
+        alone = keywords.alone()
+        scale = alone.max() or 1.0
+        keyword, asks = alone / scale, columns.asks[rows]
+        meaning = self._meaning(corpus, query, keyword)
+        match = (keyword + meaning) / 2
+        self.coverage = keywords.coverage()
+        self.signals = {
+            "keyword": w.keyword * keyword + w.introduced * keywords.introduced() / scale,
+            # Most words of a long query are beside its point, so its meaning is trusted more.
+            "meaning": w.meaning * (1 + min(word_count(query.terms) / _LONG_QUERY_WORDS, 1)) * meaning,
+            "neighbours": w.nearby_words * keywords.with_neighbours() / scale
+            + timeline.from_before(match * (w.after_match + w.after_question * asks), 1)
+            + timeline.from_before(match * w.two_after, 2)
+            + timeline.from_before(match * w.before_match, -1)
+            + timeline.from_before(match * w.two_before, -2),
+            "sitting": w.sitting_words * _unit(keywords.of_sitting())
+            + w.sitting_best * timeline.best_of_sitting(match),
+        }
+        if meaning is keyword:  # No model had a say, so the words take its share.
+            self.signals["keyword"] += self.signals.pop("meaning")
+        dated = _within(columns.at[rows], query) * query.date_weight
+        self.signals["date"] = w.date * dated
+        evidence = sum(self.signals.values()) > 0
+        # What follows only sorts texts that have some evidence. It makes none relevant by itself.
+        if query.speaker is not None:
+            self.signals["speaker"] = w.speaker * query.speaker[rows] * evidence
+        form = w.opening * np.exp(timeline.depth() / -4) + w.only_asks * asks
+        self.signals["form"] = (
+            form + (w.tells_when + w.asked_when * query.asks_when) * columns.dated[rows]
+        ) * evidence
+        total = np.maximum(np.sum(list(self.signals.values()), axis=0), 0)
+        self.signals["importance"] = (
+            total * _IMPORTANCE[columns.importance[rows]] * (columns.kind[rows] != Kind.MESSAGE)
+        )
+        by_date = dated * (0.3 if query.terms else 0.8)
+        relevance = 1 - (1 - np.minimum(self.coverage * 1.2, 0.9)) * (1 - 0.9 * self.likeness) * (1 - by_date)
+        self.scores = _unit(total + self.signals["importance"]) ** 2 * relevance.max()
+
+    def _meaning(self, corpus: Corpus, query: Query, keyword: Scores) -> Scores:
+        """A text with no vector, as yet or in its language, is judged by its words."""
+        if query.vector is None:
+            return keyword
+        cosines = corpus.similarities(query.vector)[self.timeline.rows].astype(np.float64)
+        if not (embedded := cosines != 0).any():
+            return keyword
+        self.likeness = np.clip((cosines - query.floor) / (0.65 * (1 - query.floor)), 0, 1)
+        usual = (
+            np.median(cosines[embedded])
+            if np.count_nonzero(embedded) >= 20
+            else min(query.floor, cosines.max() / 2)
+        )
+        # The closest of unrelated texts is still unrelated, and must not be scaled up to a full match.
+        reach = max(cosines.max() - usual, 0.25 * (1 - query.floor))
+        return np.where(embedded, np.maximum(cosines - usual, 0) / reach, keyword)
 
 
-def rank(corpus: Corpus, known: Mask, query: Query, sitting_gap: float) -> Ranking:
-    columns, terms = corpus.columns, list(query.terms)
-    matches = corpus.find(np.array([term_code(term) for term in terms], np.uint64)).within(known)
-    idf = _idf(np.bincount(matches.term, minlength=len(terms)), int(known.sum()))
-    raw = np.bincount(matches.row, idf[matches.term] * _saturated(matches.count), len(columns))
-    keyword = _unit(raw)
-
-    order = np.flatnonzero(known & (columns.kind == Kind.MESSAGE))
-    order = order[np.lexsort((columns.id[order], columns.at[order], columns.thread[order]))]
-    joined = (np.diff(columns.thread[order]) == 0) & (np.diff(columns.at[order]) < sitting_gap)
-    before, after = order[:-1][joined], order[1:][joined]
-    neighbours = np.zeros(len(columns))
-    neighbours[after] += np.where(columns.asks[before], 0.7, 0.4) * keyword[before]
-    neighbours[before] += 0.2 * keyword[after]
-
-    signals = {"keyword": keyword, "neighbours": neighbours}
-    # The best match is as relevant as the share of the question that it covers.
-    confidence = min(1.0, raw.max(initial=0) / np.sort(idf)[-3:].sum()) ** 0.5 if terms else 0.0
-    return Ranking(columns, _unit(keyword + neighbours) * confidence, signals, terms, matches)
+def _within(at: Scores, query: Query) -> Scores:
+    """People tell of a thing for some days after it, so the next week counts for half."""
+    found = np.zeros(len(at))
+    for start, end in query.spans:
+        found = np.maximum(found, (at >= start) * ((at < end) * 0.5 + (at < end + _WEEK) * 0.5))
+    return found
 
 
-def _idf(holders: NDArray[np.intp], total: int) -> Scores:
-    return np.log1p((total - holders + 0.5) / (holders + 0.5))
-
-
-def _saturated(counts: NDArray[Any]) -> Scores:
-    return np.asarray(counts * (_K1 + 1) / (counts + _K1), np.float64)
-
-
-def _unit(scores: NDArray[Any]) -> Scores:
+def _unit(scores: Scores) -> Scores:
     return np.asarray(scores / (scores.max(initial=0) or 1.0), np.float64)

@@ -17,17 +17,25 @@ class Viewpoint:
     person: int = 0
     group: int = 0
     scene: int = 0
+    # For the memory routes, where naming no scene means all of them.
+    every_scene: bool = False
+    everyone: bool = False
 
     @property
     def scopes(self) -> set[str]:
         return {scope_name(self.character), scope_name(self.character, self.person, self.group)}
 
 
-def visible(columns: Columns, viewpoint: Viewpoint) -> NDArray[np.bool_]:
-    in_scene = (columns.scene == 0) | (columns.scene == viewpoint.scene)
+def visible(columns: Columns, viewpoint: Viewpoint, now: float) -> NDArray[np.bool_]:
+    current = columns.alive & columns.active & ((columns.expires == 0) | (columns.expires > now))
+    in_scene = (columns.scene == 0) | (columns.scene == viewpoint.scene) | columns.inheritable
+    its_own = (columns.person == 0) & (columns.group == 0)
+    about_speaker = columns.person == viewpoint.person
     if viewpoint.group:
-        heard = columns.group == viewpoint.group
+        heard = (columns.group == viewpoint.group) | (about_speaker & columns.shareable)
     else:
-        heard = (columns.group == 0) & (columns.person == viewpoint.person)
-    known: NDArray[np.bool_] = columns.alive & in_scene & heard
+        heard = about_speaker & (columns.group == 0)
+    known: NDArray[np.bool_] = (
+        current & (in_scene | viewpoint.every_scene) & (its_own | heard | viewpoint.everyone)
+    )
     return known

@@ -10,6 +10,7 @@ from memory.access.models import Right
 from memory.access.rights import Access
 from memory.characters.changes import SETTINGS, ensure_character, update_character
 from memory.characters.models import Character
+from memory.relationships.changes import follow_renaming
 from replies.events.log import blank
 from replies.events.models import Event
 from replies.pacing import options
@@ -20,7 +21,7 @@ from replies.pacing.models import CharacterPacing, overrides_of
 def put_character(access: Access, ref: str, given: Mapping[str, Any]) -> tuple[Character, bool]:
     """Makes or replaces it: what is not given returns to its default."""
     character, created = ensure_character(access, ref)
-    update_character(access, character, {name: given.get(name) for name in SETTINGS})
+    _update(access, character, {name: given.get(name) for name in SETTINGS})
     _set_pacing(character, given.get("pacing"), {})
     return character, created
 
@@ -28,7 +29,7 @@ def put_character(access: Access, ref: str, given: Mapping[str, Any]) -> tuple[C
 @transaction.atomic
 def patch_character(access: Access, character: Character, given: Mapping[str, Any]) -> None:
     # This update also locks the row, so two merges of pacing cannot lose a key.
-    update_character(access, character, {name: given[name] for name in SETTINGS if name in given})
+    _update(access, character, {name: given[name] for name in SETTINGS if name in given})
     if "pacing" in given:
         _set_pacing(character, given["pacing"], {} if given["pacing"] is None else overrides_of(character))
 
@@ -39,6 +40,13 @@ def delete_character(access: Access, character: Character) -> None:
     list(Conversation.objects.filter(character=character).select_for_update().order_by("pk").values("pk"))
     blank(Event.objects.filter(workspace=character.workspace_id, character_ref=character.ref))
     character.delete()
+
+
+def _update(access: Access, character: Character, values: Mapping[str, Any]) -> None:
+    name = character.name
+    update_character(access, character, values)
+    if character.name != name:
+        follow_renaming(character)
 
 
 def _set_pacing(character: Character, given: options.Overrides | None, kept: options.Overrides) -> None:

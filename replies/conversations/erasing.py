@@ -5,7 +5,9 @@ from context.conversations.opening import lock
 from context.conversations.transcript import remove
 from memory.access.models import Right
 from memory.access.rights import Access
-from memory.search.models import Scope
+from memory.memories.facts import withdraw
+from memory.memories.models import Evidence
+from memory.search.models import Document, Scope
 from replies.events.log import blank
 from replies.events.models import Event
 
@@ -14,6 +16,11 @@ from replies.events.models import Event
 def erase_conversation(access: Access, conversation: Conversation, keep_memories: bool = False) -> None:
     access.require(Right.WRITE)
     lock(conversation)
+    documents = Document.objects.filter(pk__in=conversation.messages.values("pk"))
+    if keep_memories:
+        Evidence.objects.filter(document__in=documents).delete()
+    else:
+        withdraw(conversation.character, documents, even_curated=True)
     remove(conversation, conversation.messages.all())
     blank(Event.objects.filter(workspace=conversation.character.workspace_id, thread=conversation.pk))
     conversation.delete()

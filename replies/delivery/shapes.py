@@ -3,7 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from memory import limits
-from memory.api.fields import Ref, Shape, Text, Time
+from memory.api.fields import Ref, Shape, Text, Time, Unset
 from replies.delivery.models import Chunk, Reply
 from replies.pacing.options import PacingIn
 
@@ -43,20 +43,14 @@ class ChunkOut(serializers.Serializer):
     text = serializers.CharField()
     due_at = Time()
     state = serializers.ChoiceField(Chunk.State.values)
-    message_id = serializers.SerializerMethodField()
-
-    def get_message_id(self, chunk: Chunk) -> str | None:
-        return chunk.message_ref or None
+    message_id = Unset(source="message_ref")
 
 
 class ReplyOut(serializers.Serializer):
     id = serializers.CharField(source="ref")
     state = serializers.ChoiceField(Reply.State.values)
-    reason = serializers.SerializerMethodField()
+    reason = Unset()
     chunks = ChunkOut(many=True, source="read_chunks")
-
-    def get_reason(self, reply: Reply) -> str | None:
-        return reply.reason or None
 
 
 class CancelledOut(serializers.Serializer):

@@ -44,7 +44,7 @@ class EventsView(View):
 
     @operation("poll_events", Right.READ, {200: EventPageOut}, query=PollQuery)
     def get(self, request: Request) -> Response:
-        """The events after a cursor. The websocket at `/ws/events` takes the same parameters but `wait`."""
+        """The events after a cursor. The websocket at `/ws/events` takes the same parameters but `wait` and `limit`."""
         raise Problem(Reason.UNAVAILABLE, "Events need the ASGI application. Run 'humanlike serve'.")
 
 

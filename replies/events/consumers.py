@@ -34,9 +34,9 @@ def free_leases() -> None:
 
 
 class Lease:
-    """One reader's claim on a consumer. Making it acknowledges the request's `after`."""
+    """One reader's claim on a consumer. A poll's `after` acknowledges. A socket's only starts a new consumer."""
 
-    def __init__(self, subscription: Subscription) -> None:
+    def __init__(self, subscription: Subscription, is_poll: bool = False) -> None:
         workspace_id, self._after = subscription.access.workspace_id, subscription.query.get("after")
         span = log.span(workspace_id)
         with transaction.atomic():
@@ -46,6 +46,8 @@ class Lease:
                 characters=_joined(subscription.characters),
                 defaults={"cursor": span.newest if self._after is None else self._after},
             )
+            if not is_poll and consumer.cursor >= span.pruned:
+                self._after = None
             self.cursor = max(consumer.cursor, self._after or 0)
             log.span(workspace_id).check(self.cursor)
             self._row = Consumer.objects.filter(pk=consumer.pk)

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from contextlib import suppress
 
 from rest_framework import serializers
 
@@ -10,7 +11,7 @@ from memory.database import in_thread
 from memory.errors import Problem, Reason
 from replies.events.consumers import Lease
 from replies.events.feed import Feed, following
-from replies.events.log import Frame, Page
+from replies.events.log import PAGE, Frame, Page
 from replies.events.reader import Reader, StreamQuery, Subscription
 
 
@@ -18,6 +19,7 @@ class PollQuery(StreamQuery):
     wait = serializers.FloatField(
         min_value=0, max_value=60, default=0, help_text="Seconds to wait for an event."
     )
+    limit = serializers.IntegerField(min_value=1, max_value=PAGE, default=PAGE)
 
     def validate_wait(self, seconds: float) -> float:
         if math.isnan(seconds):
@@ -49,7 +51,7 @@ async def _answer(subscription: Subscription) -> Page:
 
 
 async def _answer_in_turn(subscription: Subscription, feed: Feed, deadline: float) -> Page:
-    lease, offered = await in_thread(Lease, subscription), False
+    lease, offered = await in_thread(Lease, subscription, is_poll=True), False
     try:
         if not await lease.try_acquire():
             try:
@@ -70,10 +72,10 @@ async def _answer_in_turn(subscription: Subscription, feed: Feed, deadline: floa
 
 
 async def _wait(reader: Reader, deadline: float) -> list[Frame]:
-    if events := await reader.read():
-        return events
-    try:
-        async with asyncio.timeout_at(deadline):
-            return await reader.next()
-    except TimeoutError:
-        return []
+    if not (events := await reader.read()):
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                events = await reader.next()
+    if len(events) > (limit := reader.subscription.query["limit"]):
+        reader.cursor = events[limit - 1]["seq"]
+    return events[:limit]

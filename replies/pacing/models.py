@@ -19,8 +19,6 @@ _of = Prepared(lambda character: CharacterPacing.objects.filter(character=charac
 
 
 def overrides_of(character: Character) -> dict[str, Any]:
-    if Character.pacing.is_cached(character):
-        pacing = getattr(character, "pacing", None)
-    else:
-        pacing = _of.first(character.pk)
+    is_loaded = Character.pacing.is_cached(character)
+    pacing = getattr(character, "pacing", None) if is_loaded else _of.first(character.pk)
     return dict(pacing.overrides) if pacing else {}

@@ -31,7 +31,9 @@ class MessagesView(InConversation):
     @operation("list_messages", Right.READ, {200: list_of("messages", MessageOut)}, query=PageQuery)
     def get(self, request: Request, **path: str) -> Response:
         """The transcript, oldest first."""
-        rows = self.conversation().messages.select_related("document", "author").order_by("sent_at", "pk")
+        rows = (
+            self.conversation().messages.select_related("document", "author").order_by("document__at", "pk")
+        )
         return self.page("messages", rows, MessageOut)
 
     @operation(

@@ -3,7 +3,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from memory.access.models import Right
-from memory.api.fields import Flag, PageQuery, Ref, Shape, Text, Time
+from memory.api.fields import Flag, PageQuery, Ref, Shape, Text, Time, Unset
 from memory.api.views import View, list_of, operation, render
 from replies.webhooks.changes import change_webhook, create_webhook, delete_webhook, find_webhook
 from replies.webhooks.models import Dispatch, Webhook
@@ -22,13 +22,10 @@ class WebhookEdit(WebhookIn):
 class WebhookOut(serializers.Serializer):
     id = serializers.CharField(source="ref")
     url = serializers.CharField()
-    character = serializers.SerializerMethodField()
+    character = Unset()
     enabled = serializers.BooleanField()
     last_error = serializers.CharField(help_text="Empty if the last attempt succeeded.")
     created_at = Time()
-
-    def get_character(self, webhook: Webhook) -> str | None:
-        return webhook.character or None
 
 
 class NewWebhookOut(WebhookOut):

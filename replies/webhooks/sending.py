@@ -19,10 +19,11 @@ from replies.webhooks.queue import due, give_up, remind, unleased
 
 GIVE_UP_AFTER = timedelta(minutes=15)
 _LEASE = timedelta(seconds=6)
-_AT_ONCE = 16
+_AT_ONCE = 96
+_RETRIES_AT_ONCE = 16
 _LONGEST_BACK_OFF = 60
 # Then the thread goes to the back of the queue, so that one busy webhook cannot keep it.
-_TURN_SECONDS = 30
+_TURN_SECONDS = 600
 
 
 class Outcome(NamedTuple):
@@ -88,9 +89,12 @@ class _Sender:
         waiting = due(timezone.now(), webhook=self.webhook_id).exclude(
             pk__in=[d.pk for d in self.flying.values()]
         )
-        return list(
-            waiting.select_related("webhook", "event").order_by("next_at")[: _AT_ONCE - len(self.flying)]
-        )
+        first = waiting.select_related("webhook", "event").order_by("attempts", "next_at")[
+            : _AT_ONCE - len(self.flying)
+        ]
+        # Retries have few of the slots, so that failing conversations leave room for the others.
+        room = _RETRIES_AT_ONCE - sum(dispatch.attempts > 0 for dispatch in self.flying.values())
+        return [d for d in first if not d.attempts] + [d for d in first if d.attempts][: max(room, 0)]
 
 
 async def _attempt(http: httpx2.AsyncClient, dispatch: Dispatch) -> Outcome:

@@ -98,3 +98,22 @@ def test_the_operator_can_name_a_tokenizer(settings, tmp_path):
     (tmp_path / "tokenizer.json").write_text(json.dumps(spec))
     settings.HUMANLIKE_TOKENIZER = str(tmp_path)
     assert count_tokens("incomprehensibilities 不可思议的事") == 2
+
+
+def test_a_burst_is_answered_with_the_gap_and_the_topic_from_its_start(api, chat, clock):
+    api.chat("old").say("the kestrel nests on the tower")
+    chat.say("morning")
+    clock.skip(days=7)
+    chat.say("How is the kestrel?")
+    chat.say("well?")
+    context = chat.context()
+    assert "7 days ago" in prompt(context)
+    assert "nests on the tower" in prompt(context)
+
+
+def test_in_a_group_recall_follows_the_speaker_and_not_what_was_overheard(api):
+    group = api.chat(group=True)
+    group.history([{**row, "user_id": "u1"} for row in long_chat("the parrot is Zanzibar", "chatter", 300)])
+    group.say("What is the parrot called?")
+    group.say("今天吃什么", user_id="u2", interrupt=False)
+    assert "Zanzibar" in prompt(group.context(user_id="u1", max_tokens=400))

@@ -1,4 +1,7 @@
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 
 
 def test_a_repeat_changes_nothing_and_other_text_conflicts(chat):
@@ -66,3 +69,18 @@ def test_group_history_names_each_user(api):
     group.history(["who said this?"], 400)
     group.history([{"role": "user", "text": "hello", "user_id": "ann", "user_name": "Ann"}])
     assert group.context()["messages"][-1]["content"] == "Ann: hello"
+
+
+def test_timeless_history_keeps_a_word_that_was_said_twice(chat):
+    for question in ("Tea?", "Coffee?", "Coffee?"):
+        chat.history([question, {"role": "character", "text": "yes"}])
+    assert chat.texts() == ["Tea?", "yes", "Coffee?", "yes"]
+
+
+@pytest.mark.parametrize("skew", [-5, 5])
+def test_a_platforms_clock_does_not_reorder_a_live_chat(chat, clock, skew):
+    for text in ("Q1", "Q2"):
+        chat.say(text, sent_at=(timezone.now() + timedelta(seconds=skew)).isoformat())
+        chat.reply(f"A to {text}")
+        clock.run(3)
+    assert chat.texts() == ["Q1", "A to Q1", "Q2", "A to Q2"]

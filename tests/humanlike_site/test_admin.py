@@ -8,10 +8,12 @@ from django.urls import reverse
 from context.conversations.models import Message
 from humanlike_site.installation import migrate
 from memory.access.models import Scoped, Workspace
-from memory.characters.models import Character
+from memory.characters.models import Character, Person
+from memory.history.models import Change
+from memory.memories.models import Memory
 from replies.delivery.models import Reply
 from replies.events.models import Consumer
-from tests.clients import Api
+from tests.clients import Api, learn
 
 MARKUP = "<script>alert(1)</script>"
 
@@ -23,7 +25,11 @@ def filled(api, access, settings, clock):
     api.character(name=MARKUP)
     api.chat().say(f"I love {MARKUP}", scene_id="ship", user_name=MARKUP)
     api.chat().reply([MARKUP, "two"], pacing={"inter_chunk_delay_ms": 60_000})
+    api.chat("c2").say("I live in Porto")
+    api.memories().add("self", MARKUP, triggerKeys=["lamp"])
+    api.memories().relate("bo", description=MARKUP)
     clock.run(3)
+    learn()
     Consumer.objects.create(workspace_id=access.workspace_id, name="bot", cursor=0)
 
 
@@ -77,11 +83,45 @@ def test_a_new_key_is_shown_once_and_works(admin_client, access):
 
 
 def test_edits_and_actions_go_through_the_same_rules_as_the_api(admin_client, chat, filled, events):
-    admin_client.post(page(Message, "change", Message.objects.get(role="user").pk), {"text": "a narwhal"})
+    admin_client.post(
+        page(Message, "change", Message.objects.filter(role="user").first().pk), {"text": "a narwhal"}
+    )
     assert chat.recalled("narwhal")[0] == "a narwhal"
     admin_client.post(
         page(Reply, "changelist"), {"action": "cancel", "_selected_action": Reply.objects.get().pk}
     )
     assert events()[-1]["type"] == "reply.cancelled"
-    admin_client.post(page(Character, "delete", Character.objects.get().pk), {"post": "yes"})
+    admin_client.post(page(Character, "delete", Character.objects.get(ref="mira").pk), {"post": "yes"})
     assert events() == events("erased")
+
+
+def test_a_curator_adds_corrects_and_undoes_a_memory(admin_client, api):
+    api.chat().say("hi")
+    form = {"content": "Likes tea", "importance": "CORE", "status": "ACTIVE", "type": "X", "tags": "a\r\nb"}
+    admin_client.post(
+        page(Memory, "add"),
+        form | {"character": Character.objects.get().pk, "person": Person.objects.get().pk},
+    )
+    memory = Memory.objects.get()
+    admin_client.post(page(Memory, "change", memory.pk), form | {"content": "Likes coffee"})
+    assert api.memories().contents() == ["Likes coffee"]
+    admin_client.post(
+        page(Change, "changelist"),
+        {"action": "undo_changes", "_selected_action": Change.objects.latest("pk").pk},
+    )
+    (undone,) = api.memories().about()
+    assert (undone["content"], undone["tags"], undone["source"]) == ("Likes tea", ["a", "b"], "ADMIN")
+    assert {(change["actor"], change["via"]) for change in api.memories().changes(undone)} == {
+        ("admin", "admin")
+    }
+
+
+def test_the_front_page_says_how_recall_works(admin_client):
+    assert "keyword only" in admin_client.get("/admin/").text
+
+
+def test_the_delete_page_counts_what_goes_too(admin_client, filled):
+    counts = dict(
+        admin_client.get(page(Workspace, "delete", Workspace.objects.get().pk)).context["model_count"]
+    )
+    assert (counts["characters"], counts["messages"], counts["memories"]) == (2, 3, Memory.objects.count())

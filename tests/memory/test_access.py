@@ -60,3 +60,12 @@ def test_the_same_ids_in_two_workspaces_are_two_things(make_api, chat):
     twin = make_api("other").chat()
     twin.say("hello")
     assert twin.recalled("pelican") == []
+
+
+def test_a_key_that_only_writes_reads_nothing_back(api, chat, make_api):
+    api.character(persona="private")
+    chat.say("hi")
+    chat.reply("private", reply_id="r")
+    writer = make_api(rights=["write"])
+    assert writer.patch("/api/v1/characters/mira", {}) == {"id": "mira"}
+    assert writer.chat().reply("x", reply_id="r") == {"id": "r", "state": "scheduled"}

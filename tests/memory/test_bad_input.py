@@ -89,3 +89,10 @@ def test_a_real_server_takes_chunked_bodies_up_to_the_limit(live, name):
     path = f"/api/v1/characters/{name}"
     assert live.raw("PUT", path, iter([b'{"name":', b'"Mira"}'])).json()["name"] == "Mira"
     assert live.raw("PUT", path, iter([b" " * 2**20] * 9)).json()["reason"] == "too_large"
+
+
+@pytest.mark.parametrize(
+    "path", ["characters/a%2Fconversations%2Fb", "characters/%FF", f"events?{'a=1&' * 1100}"], ids=len
+)
+def test_a_real_server_refuses_what_would_be_misread(live, path):
+    live.get(f"/api/v1/{path}", 400)

@@ -1,6 +1,4 @@
-from django.apps import apps
-
-from tests.clients import steady
+from tests.clients import steady, stored_text
 
 PATH = "/api/v1/characters/mira"
 
@@ -32,10 +30,6 @@ def test_conversations_are_listed_latest_first(api):
     api.chat("new").say("hi", sent_at="2026-02-01T00:00:00Z")
     listed = api.get(f"{PATH}/conversations")["conversations"]
     assert [(row["id"], row["last_at"][:7]) for row in listed] == [("new", "2026-02"), ("old", "2026-01")]
-
-
-def stored_text():
-    return repr([list(model.objects.values()) for model in apps.get_models()])
 
 
 def test_deleting_a_character_leaves_none_of_its_words(api, chat, clock, events):

@@ -138,7 +138,7 @@ def test_the_example_bot_remembers_and_can_be_interrupted(own_service):
         output.open("w") as log,
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, text=True) as bot,
     ):
-        for line, awaited in (("How is my cat?", "Mochi"), ("Wait!", "reply.cancelled")):
+        for line, awaited in (("How is my cat?", "adopted a cat"), ("Wait!", "reply.cancelled")):
             print(line, file=bot.stdin, flush=True)
             until(lambda awaited=awaited: awaited in output.read_text(), awaited)
     assert bot.returncode == 0

@@ -127,3 +127,12 @@ def test_a_bad_frame_closes_the_socket_with_its_cause(live, name, frame):
     with live.socket(consumer=name, character=name) as socket:
         socket.send(frame)
         assert close_code(socket) == 4400
+
+
+def test_a_sockets_after_does_not_move_a_consumer_and_a_poll_can_take_less(live, name, speak):
+    live.poll(consumer="bot", character=name)
+    speak("kept")
+    with live.socket(consumer="bot", character=name, after=live.poll()["cursor"]) as socket:
+        assert chunk_texts(receive_until(socket, "reply.completed")) == ["kept"]
+    page = live.poll(consumer="bot", character=name, wait=30, limit=1)
+    assert [event["seq"] for event in page["events"]] == [page["cursor"]]

@@ -1,0 +1,57 @@
+"""The form of an extraction rule, and how its match becomes a fact."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+import regex
+
+from memory.language.dates import Period, periods
+from memory.language.terms import fold, terms
+from memory.memories.facts import Fact
+
+_IMPORTANT = {"NAME", "BIRTHDAY", "HOME", "WORK", "FAMILY", "PET", "HEALTH", "PROMISE"}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A pattern that must match a whole clause.
+
+    `slot` is the question that the fact answers, and `value` its answer. Both are formatted with the pattern's
+    groups, of which `x` is the main one. Within a slot, a later value supersedes an earlier.
+    """
+
+    type: str
+    slot: str
+    pattern: regex.Pattern[str]
+    value: str = "{x}"
+    # The clause must name a day on this side of when it was said.
+    when: Literal["past", "future", "any"] | None = None
+
+    def apply(self, clause: str, today: date) -> Fact | None:
+        if not (match := self.pattern.fullmatch(clause)):
+            return None
+        period = next(iter(periods(clause, today, ahead=self.when != "past")), None) if self.when else None
+        if self.when in ("past", "future") and not (period and _is_on_side(period, today, self.when)):
+            return None
+        groups = {name: _normal(text or "") for name, text in match.groupdict().items()}
+        slot, wording, data = self.slot.format(**groups), clause, {}
+        if period:
+            slot, data = (
+                f"{slot}:{period.start}",
+                {"from": period.start.isoformat(), "until": period.end.isoformat()},
+            )
+            wording = f"{clause} ({period})" if period.relative else clause
+        importance = (
+            "IMPORTANT" if self.type in _IMPORTANT else "TEMPORARY" if self.type == "FEELING" else "NORMAL"
+        )
+        return Fact(self.type, slot, self.value.format(**groups), wording, importance, data)
+
+
+def _is_on_side(period: Period, today: date, side: str) -> bool:
+    return period.start <= today if side == "past" else period.end > today
+
+
+def _normal(text: str) -> str:
+    """One spelling for "olives" and "Olive"."""
+    return " ".join(terms(text)) if text.isascii() and terms(text) else fold(text).strip()

@@ -1,0 +1,1 @@
+import humanlike_site.users.admin  # noqa: F401

@@ -1,0 +1,63 @@
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+from django.db import transaction
+from tqdm import tqdm
+
+from humanlike_site.installation import migrate
+from memory.database import advance, batches
+from memory.embeddings.backlog import embed_batch
+from memory.embeddings.current import slot
+from memory.history.recording import lock_mind
+from memory.memories import indexing
+from memory.memories.models import Memory
+from memory.relationships import changes as relationships
+from memory.relationships.models import Relationship
+from memory.search.documents import analyse
+from memory.search.models import Document, Scope
+
+
+class Command(BaseCommand):
+    help = "Works out every text's search terms and vector again. It is safe beside a running server."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        migrate()
+        current = slot()
+        current.load()
+        if current.state == "unavailable":
+            raise CommandError(f"The embedding model is unavailable, so nothing was changed. {current.error}")
+        total = Document.objects.count()
+        with tqdm(total=total, desc="Terms", unit=" texts") as progress:
+            for scope_id in list(Scope.objects.values_list("pk", flat=True)):
+                for batch in batches(
+                    list(Document.objects.filter(scope=scope_id).values_list("pk", flat=True)), 50
+                ):
+                    _reanalyse(scope_id, batch)
+                    progress.update(len(batch))
+        if current.embedder:
+            with tqdm(total=total, desc="Vectors", unit=" texts") as progress:
+                while done := embed_batch():
+                    progress.update(done)
+            if current.error:
+                raise CommandError(
+                    f"The embedding model failed. A server will finish the rest. {current.error}"
+                )
+        self.stdout.write(
+            f"Reindexed {total:,} texts, {f'with {current.name}' if current.name else 'by keyword only'}."
+        )
+
+
+@transaction.atomic
+def _reanalyse(scope_id: int, ids: Any) -> None:
+    if not (scope := Scope.objects.filter(pk=scope_id).first()):
+        return
+    if scope.character:
+        lock_mind(scope.character)
+    revision = advance(Scope, "revision", scope_id)
+    Document.objects.filter(pk__in=ids).update(embedded_by=0, revision=revision, edition=revision)
+    for document in Document.objects.filter(pk__in=ids, memory=None, relationship=None):
+        analyse(document, document.text).save()
+    for memory in Memory.objects.filter(document__in=ids):
+        indexing.save_with_document(memory)
+    for relationship in Relationship.objects.filter(document__in=ids):
+        relationships.save_with_document(relationship)

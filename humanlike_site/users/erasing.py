@@ -1,0 +1,109 @@
+"""Erases one user, from every app."""
+
+from uuid import uuid4
+
+from django.contrib.admin.models import LogEntry
+from django.contrib.contenttypes.models import ContentType
+from django.db import connection, transaction
+from django.db.models import Q, QuerySet
+
+from context.conversations.models import Conversation, Message
+from context.conversations.opening import lock
+from context.conversations.transcript import remove
+from memory.access.models import Right
+from memory.access.rights import Access
+from memory.characters.models import Character, Person
+from memory.database import batches
+from memory.history.models import Change
+from memory.history.recording import lock_mind
+from memory.memories.models import Memory
+from memory.search.corpus import indexes
+from memory.search.documents import remove_documents, scope_name
+from memory.search.models import Document, Scope
+from replies.conversations.erasing import erase_conversation
+from replies.delivery.models import Reply
+from replies.delivery.outbox import outbox_of
+from replies.events.log import blank
+from replies.events.models import Event
+from replies.turns.models import PendingTurn
+
+
+def erase_user(access: Access, person: Person) -> None:
+    """In groups, the character's answers to them go too. A limited key erases only what its characters hold."""
+    access.require(Right.WRITE)
+    characters = access.scope(Character.objects.filter(workspace=person.workspace_id))
+    with transaction.atomic():
+        scopes = Scope.objects.filter(character__in=characters)
+        held = scopes.filter(
+            Q(person=person) | Q(pk__in=Document.objects.filter(person=person).values("scope"))
+        )
+        held_by = list(characters.filter(pk__in=held.values("character")).order_by("pk"))
+        touched = dict(
+            (held | scopes.filter(name__in=[scope_name(c.pk) for c in held_by])).values_list("pk", "token")
+        )
+        conversations = _lock_conversations(access, person)
+        for character in held_by:
+            lock_mind(character)
+        _forget_admin_log(access, person)
+        remove_documents(
+            Document.objects.filter(memory__in=access.scope(Memory.objects.filter(person=person)))
+        )
+        for conversation in conversations:
+            if conversation.is_group:
+                remove(conversation, conversation.messages.filter(document__person=person))
+            else:
+                erase_conversation(access, conversation)
+        for group in (conversation for conversation in conversations if conversation.is_group):
+            with outbox_of(group) as outbox:
+                outbox.cancel(lambda reply: reply.answers_id == person.pk, "requested")
+            for rows in (
+                group.replies.filter(answers=person),
+                PendingTurn.objects.filter(conversation=group, person=person),
+            ):
+                rows.delete()
+        blank(access.scope(Event.objects.filter(person=person.pk)))
+        scopes.filter(person=person).delete()
+        # A new token makes every process drop what it has cached of a scope.
+        for pk in touched:
+            Scope.objects.filter(pk=pk).update(token=uuid4())
+        if access.characters is None:
+            person.delete()
+    indexes.forget(set(touched.values()))
+    transaction.on_commit(_empty_journal)
+
+
+def _lock_conversations(access: Access, person: Person) -> list[Conversation]:
+    spoke_in = Document.objects.filter(person=person).values("thread")
+    involved = (
+        Q(person=person)
+        | Q(pk__in=spoke_in)
+        | Q(pk__in=Reply.objects.filter(answers=person).values("conversation"))
+    )
+    conversations = list(
+        access.scope(Conversation.objects.filter(involved)).select_related("character").order_by("pk")
+    )
+    for conversation in conversations:
+        lock(conversation)
+    return conversations
+
+
+def _forget_admin_log(access: Access, person: Person) -> None:
+    theirs: list[QuerySet] = [
+        Person.objects.filter(pk=person.pk),
+        Conversation.objects.filter(person=person),
+        Message.objects.filter(document__person=person),
+        Reply.objects.filter(answers=person),
+        Memory.objects.filter(person=person),
+        Change.objects.filter(memory__person=person),
+    ]
+    for rows in theirs:
+        entries = LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(rows.model))
+        for batch in batches([str(pk) for pk in access.scope(rows).values_list("pk", flat=True)]):
+            entries.filter(object_id__in=batch).delete()
+
+
+def _empty_journal() -> None:
+    """SQLite overwrites deleted rows, but its write-ahead log would keep their old pages."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,0 +1,49 @@
+from django.db import models
+from django.utils.timezone import now
+from django.utils.translation import gettext_lazy as _
+
+from memory import limits
+from memory.access.models import Scoped
+from memory.characters.models import Character
+from memory.memories.models import Memory
+from memory.relationships.models import Relationship
+
+
+class Change(Scoped):
+    """Who changed a memory or a relationship, and how. It is erased with its subject."""
+
+    class Action(models.TextChoices):
+        CREATE = "CREATE", _("created")
+        UPDATE = "UPDATE", _("changed")
+        DELETE = "DELETE", _("deleted")
+        UNDO = "UNDO", _("undone")
+
+    character = models.ForeignKey(Character, models.CASCADE, verbose_name=_("character"))
+    memory = models.ForeignKey(
+        Memory, models.CASCADE, null=True, related_name="changes", verbose_name=_("memory")
+    )
+    relationship = models.ForeignKey(
+        Relationship, models.CASCADE, null=True, related_name="changes", verbose_name=_("relationship")
+    )
+    ref = models.CharField(_("id"), max_length=32, unique=True)
+    action = models.CharField(_("action"), max_length=6, choices=Action.choices)
+    actor = models.CharField(_("by"), max_length=limits.NAME_LENGTH)
+    via = models.CharField(_("through"), max_length=8)
+    reason = models.TextField(_("reason"), blank=True, default="")
+    before = models.JSONField(_("before"), null=True)
+    after = models.JSONField(_("after"))
+    at = models.DateTimeField(_("time"), default=now)
+
+    class Meta:
+        verbose_name = _("change")
+        verbose_name_plural = _("changes")
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(memory=None, relationship__isnull=False)
+                | models.Q(memory__isnull=False, relationship=None),
+                name="change_has_one_subject",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.ref

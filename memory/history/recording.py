@@ -1,0 +1,64 @@
+"""Snapshots of a memory or a relationship, and the rows that keep them."""
+
+from datetime import datetime
+from typing import Any
+
+from memory.access.rights import Access
+from memory.api.fields import rfc3339
+from memory.characters.models import Character
+from memory.history.models import Change
+from memory.memories.models import Memory
+from memory.prepared import insert
+from memory.refs import new_ref
+from memory.relationships.models import Relationship
+from memory.search.documents import ensure_scope, scope_name
+from memory.search.models import Scope
+
+Subject = Memory | Relationship
+State = dict[str, Any]
+# What no one edits: whose it is, and what the service counts.
+_UNTRACKED = frozenset(
+    "id document character ref kind person group slot value created_at updated_at accessed_at access_count".split()
+)
+
+
+def lock_mind(character: Character) -> None:
+    """Makes this transaction the only one that changes the character's memories. It comes before other scopes."""
+    row = Scope.objects.filter(name=scope_name(character.pk)).select_for_update(no_key=True).values_list("pk")
+    if not list(row):
+        ensure_scope(character)
+        list(row.all())
+
+
+def state_of(subject: Subject) -> State:
+    values = {
+        f.attname: getattr(subject, f.attname)
+        for f in subject._meta.concrete_fields
+        if f.name not in _UNTRACKED
+    }
+    return {name: rfc3339(value) if isinstance(value, datetime) else value for name, value in values.items()}
+
+
+def values_of(subject: Subject, state: State) -> State:
+    fields = [field for field in subject._meta.concrete_fields if field.attname in state]
+    return {field.attname: field.to_python(state[field.attname]) for field in fields}
+
+
+def record(
+    access: Access, subject: Subject, before: State | None, reason: str = "", undoing: bool = False
+) -> None:
+    action = (
+        Change.Action.DELETE if subject.deleted else Change.Action.UPDATE if before else Change.Action.CREATE
+    )
+    change = Change(
+        character_id=subject.character_id,
+        ref=new_ref("chg"),
+        action=Change.Action.UNDO if undoing else action,
+        actor=access.actor,
+        via=access.via,
+        reason=reason,
+        before=before,
+        after=state_of(subject),
+    )
+    setattr(change, "memory" if isinstance(subject, Memory) else "relationship", subject)
+    insert([change])

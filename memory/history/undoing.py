@@ -1,0 +1,36 @@
+from django.db import transaction
+
+from memory.access.models import Right
+from memory.access.rights import Access
+from memory.errors import Problem, Reason
+from memory.history.models import Change
+from memory.history.recording import lock_mind, values_of
+from memory.memories.changes import revise_memory
+from memory.relationships.changes import revise_relationship
+
+
+@transaction.atomic
+def undo(access: Access, change: Change) -> Change:
+    """Puts back what a change replaced. Returns the new change, which can be undone in its turn."""
+    access.require(Right.WRITE)
+    lock_mind(change.character)
+    subject = change.memory or change.relationship
+    assert subject
+    subject.refresh_from_db()
+    if (latest := subject.changes.latest("pk")) != change:
+        raise Problem(
+            Reason.CHANGED_SINCE,
+            f"It was changed again since, by {latest.actor}. Only {latest} can be undone.",
+        )
+    values = values_of(subject, change.before or {"deleted": True})
+    if change.memory:
+        # Without this, extraction would at once redo a change of its own.
+        revise_memory(
+            access,
+            change.memory,
+            values | ({"curated": True} if change.via == "system" else {}),
+            undoing=True,
+        )
+    elif change.relationship:
+        revise_relationship(access, change.relationship, values, undoing=True)
+    return subject.changes.latest("pk")

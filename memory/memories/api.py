@@ -1,0 +1,122 @@
+"""The three kinds of memory have the same routes, so their views are made by one function."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from memory.access.models import Right
+from memory.access.rights import Access
+from memory.api.fields import Shape
+from memory.api.views import View, list_of, operation, render
+from memory.characters.changes import ensure_character, ensure_person, ensure_scene, find_character
+from memory.characters.models import Character
+from memory.memories import shapes
+from memory.memories.changes import create_memory, delete_memory, edit_memory, find_memory, memories_of
+from memory.memories.models import Memory
+from memory.memories.searching import require_user_or_curator
+
+_LIST = list_of("memories", shapes.MemoryOut)
+
+
+class OfCharacter(View):
+    def character(self) -> Character:
+        return find_character(self.access, self.kwargs["character"])
+
+
+def _values(access: Access, body: dict[str, Any]) -> dict[str, Any]:
+    """Ids become rows, and nulls become defaults."""
+    blank = Memory()
+    values = {name: getattr(blank, name) if value is None else value for name, value in body.items()}
+    if "person" in body:
+        values["person"] = ensure_person(access, body["person"])
+    if "scene" in body:
+        values["scene"] = ensure_scene(access, body["scene"])
+    return values
+
+
+def _collection(
+    kind: Memory.Kind, body: type[Shape], query: type[Shape], example: dict[str, Any]
+) -> type[View]:
+    noun = kind.name.lower()
+
+    class Memories(OfCharacter):
+        @operation(f"list_{noun}_memories", Right.READ, {200: _LIST}, query=query)
+        def get(self, request: Request, character: str) -> Response:
+            """The latest first."""
+            asked = self.query
+            rows = memories_of(self.character()).filter(kind=kind).prefetch_related("evidence")
+            if kind == Memory.Kind.INTERACTION:
+                require_user_or_curator(self.access, asked.get("userId"))
+            rows = rows.filter(**{name: asked[name] for name in ("type", "importance") if name in asked})
+            if asked["status"] != "ALL":
+                rows = rows.filter(status=asked["status"])
+            if asked["status"] == Memory.Status.ACTIVE:
+                rows = rows.exclude(expires_at__lte=timezone.now())
+            if "userId" in asked:
+                rows = rows.filter(person__ref=asked["userId"])
+            if "eraId" in asked:
+                rows = rows.filter(Q(scene__ref=asked["eraId"]) | Q(inheritable=True) | Q(scene=None))
+            return self.page("memories", rows.order_by("-at", "-pk"), shapes.MemoryOut)
+
+        @operation(f"create_{noun}_memory", Right.WRITE, {201: shapes.MemoryOut}, body=body, example=example)
+        def post(self, request: Request, character: str) -> Response:
+            with transaction.atomic():
+                owner, _ = ensure_character(self.access, character)
+                memory = create_memory(self.access, owner, {"kind": kind, **_values(self.access, self.body)})
+            return Response(render(shapes.MemoryOut, memory), status=201)
+
+    return Memories
+
+
+def _single(kind: Memory.Kind, body: type[Shape]) -> type[View]:
+    noun, example = kind.name.lower(), {"importance": "CORE"}
+
+    class One(OfCharacter):
+        def memory(self) -> Memory:
+            return find_memory(memories_of(self.character()).filter(kind=kind), self.kwargs["memory"])
+
+        @operation(f"get_{noun}_memory", Right.READ, {200: shapes.MemoryOut})
+        def get(self, request: Request, **path: str) -> Response:
+            return Response(render(shapes.MemoryOut, self.memory()))
+
+        @operation(f"edit_{noun}_memory", Right.WRITE, {200: shapes.MemoryOut}, body=body, example=example)
+        def patch(self, request: Request, **path: str) -> Response:
+            memory, reason = self.memory(), self.body.pop("reason", "")
+            with transaction.atomic():
+                edit_memory(self.access, memory, _values(self.access, self.body), reason)
+            return Response(render(shapes.MemoryOut, memory))
+
+        @operation(f"delete_{noun}_memory", Right.WRITE, {204: None})
+        def delete(self, request: Request, **path: str) -> Response:
+            """Its history stays, so this can be undone. Erasing its user or its source removes both."""
+            delete_memory(self.access, self.memory())
+            return Response(status=204)
+
+    return One
+
+
+SelfMemories = _collection(
+    Memory.Kind.SELF,
+    shapes.SelfMemoryIn,
+    shapes.MemoriesQuery,
+    {"type": "BACKGROUND", "importance": "CORE", "content": "I grew up on the island."},
+)
+InteractionMemories = _collection(
+    Memory.Kind.INTERACTION,
+    shapes.InteractionMemoryIn,
+    shapes.InteractionMemoriesQuery,
+    {"userId": "u1", "content": "Sam is allergic to peanuts.", "importance": "IMPORTANT"},
+)
+SceneMemories = _collection(
+    Memory.Kind.SCENE,
+    shapes.SceneMemoryIn,
+    shapes.SceneMemoriesQuery,
+    {"eraId": "storm", "content": "The lamp has failed.", "triggerKeys": ["lamp"]},
+)
+SelfMemory = _single(Memory.Kind.SELF, shapes.SelfMemoryEdit)
+InteractionMemory = _single(Memory.Kind.INTERACTION, shapes.InteractionMemoryEdit)
+SceneMemory = _single(Memory.Kind.SCENE, shapes.SceneMemoryEdit)

@@ -1,0 +1,66 @@
+"""Keeps a memory's document in step with it."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from memory import background
+from memory.characters.models import Character
+from memory.embeddings.current import slot
+from memory.memories.models import Memory
+from memory.search.documents import add_documents, analyse, ensure_scope, remove_documents, save_document
+from memory.search.models import Document, Kind
+
+
+def save_with_document(memory: Memory) -> None:
+    # A shareable memory must be found from groups, which do not open its user's scope.
+    home = (None, 0) if memory.shareable else (memory.person, memory.group)
+    scope, old = ensure_scope(memory.character, *home), memory.document if memory.pk else None
+    document = old if old and old.scope_id == scope.pk else Document()
+    _describe(document, memory)
+    if document is old:
+        save_document(document)
+    else:
+        add_documents(scope.pk, [document])
+    memory.document = document
+    memory.save()
+    if old and old is not document:
+        remove_documents(Document.objects.filter(pk=old.pk))
+    embed_soon(document)
+
+
+def embed_soon(document: Document) -> None:
+    if not document.embedded_by and slot().embedder:
+        background.enqueue("memory.embed", expires=5)
+
+
+def name_of(workspace_id: int, ref: str) -> str:
+    names = Character.objects.filter(workspace=workspace_id, ref=ref).values_list("name", flat=True)
+    return next(iter(names), "") or ref
+
+
+def _describe(document: Document, memory: Memory) -> None:
+    labels = [memory.tags, memory.triggers.get("keys"), memory.scene_context, memory.user_data]
+    if memory.source == Memory.EXTRACTED:
+        labels.append(memory.slot.partition(":")[0] if not memory.curated else "")
+    else:
+        labels.append(memory.structured_data)
+    if memory.related_ref:
+        labels.append(name_of(memory.character.workspace_id, memory.related_ref))
+    analyse(document, memory.content, " ".join(_strings(labels))[:4000])
+    document.kind, document.at = Kind[memory.kind], memory.at.timestamp()
+    document.person_id, document.scene_id, document.group = memory.person_id, memory.scene_id, memory.group
+    document.shareable, document.inheritable = memory.shareable, memory.inheritable
+    document.active = memory.status == Memory.Status.ACTIVE and not memory.deleted
+    document.expires = memory.expires_at.timestamp() or -1 if memory.expires_at else 0
+    document.importance = Memory.Importance.values.index(memory.importance)
+    document.triggers = json.dumps(memory.triggers) if memory.triggers.get("keys") else ""
+    document.by_character = memory.person_id is None
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _strings(inner)

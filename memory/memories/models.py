@@ -1,0 +1,136 @@
+from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils.timezone import now
+from django.utils.translation import gettext_lazy as _
+
+from memory import limits
+from memory.access.models import Scoped
+from memory.characters.models import Character, Person, Scene
+from memory.refs import validate_ref
+from memory.search.models import Document
+
+UNIT_INTERVAL = [MinValueValidator(0.0), MaxValueValidator(1.0)]
+
+
+class InteractionType(models.TextChoices):
+    CONVERSATION = "CONVERSATION", _("conversation")
+    ACTION = "ACTION", _("action")
+    EVENT = "EVENT", _("event")
+    EMOTION = "EMOTION", _("emotion")
+
+
+class Memory(Scoped):
+    """Something that a character knows. Its `document` is derived from it, for searching."""
+
+    class Kind(models.TextChoices):
+        SELF = "SELF_MEMORY", _("about itself")
+        INTERACTION = "INTERACTION_MEMORY", _("about a user")
+        SCENE = "SCENE_MEMORY", _("about a scene")
+
+    class Importance(models.TextChoices):
+        TEMPORARY = "TEMPORARY", _("temporary")
+        NORMAL = "NORMAL", _("normal")
+        IMPORTANT = "IMPORTANT", _("important")
+        CORE = "CORE", _("core (pinned)")
+
+    class Status(models.TextChoices):
+        ACTIVE = "ACTIVE", _("active")
+        SUPERSEDED = "SUPERSEDED", _("superseded")
+        ARCHIVED = "ARCHIVED", _("archived")
+
+    EXTRACTED = "EXTRACTED"
+
+    document = models.OneToOneField(Document, models.CASCADE, editable=False)
+    character = models.ForeignKey(
+        Character, models.CASCADE, related_name="memories", verbose_name=_("character")
+    )
+    ref = models.CharField(_("id"), max_length=32, unique=True, editable=False)
+    kind = models.CharField(_("kind"), max_length=18, choices=Kind.choices)
+    content = models.TextField(_("content"), validators=[MaxLengthValidator(limits.TEXT_LENGTH)])
+    type = models.CharField(_("type"), max_length=64, default="GENERAL")
+    importance = models.CharField(
+        _("importance"), max_length=9, choices=Importance.choices, default=Importance.NORMAL
+    )
+    status = models.CharField(_("status"), max_length=10, choices=Status.choices, default=Status.ACTIVE)
+    # Kept out of sight, so that deleting can be undone.
+    deleted = models.BooleanField(default=False, editable=False)
+
+    person = models.ForeignKey(Person, models.CASCADE, null=True, blank=True, verbose_name=_("user"))
+    scene = models.ForeignKey(Scene, models.CASCADE, null=True, blank=True, verbose_name=_("scene"))
+    # The group chat that it was learnt in, or 0.
+    group = models.BigIntegerField(default=0, editable=False)
+    shareable = models.BooleanField(
+        _("shareable"), default=False, help_text=_("Known in groups, when this user speaks.")
+    )
+    inheritable = models.BooleanField(
+        _("inheritable"), default=False, help_text=_("Known in other scenes too.")
+    )
+    expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
+    triggers = models.JSONField(_("triggers"), default=dict, blank=True)
+
+    related_ref = models.CharField(
+        _("about character"), max_length=limits.ID_LENGTH, blank=True, default="", validators=[validate_ref]
+    )
+    tags = models.JSONField(_("tags"), default=list, blank=True)
+    structured_data = models.JSONField(_("structured data"), default=dict, blank=True)
+    metadata = models.JSONField(_("metadata"), default=dict, blank=True)
+    user_data = models.JSONField(_("user-related data"), default=dict, blank=True)
+    scene_context = models.TextField(_("scene context"), blank=True, default="")
+    scene_metadata = models.JSONField(_("scene metadata"), default=dict, blank=True)
+    interaction_type = models.CharField(
+        _("interaction type"),
+        max_length=12,
+        choices=InteractionType.choices,
+        default=InteractionType.CONVERSATION,
+    )
+    session_ref = models.CharField(_("conversation"), max_length=limits.ID_LENGTH, blank=True, default="")
+    at = models.DateTimeField(_("time"), default=now)
+
+    source = models.CharField(_("source"), max_length=64, default="API")
+    source_ref = models.CharField(_("source id"), max_length=limits.ID_LENGTH, blank=True, default="")
+    confidence = models.FloatField(_("confidence"), default=1.0, validators=UNIT_INTERVAL)
+    # For an extracted fact: the question that it answers, and its answer. A slot has one active answer.
+    slot = models.CharField(max_length=200, blank=True, default="", editable=False)
+    value = models.CharField(max_length=200, blank=True, default="", editable=False)
+    # Someone has set its content or status, so extraction leaves both alone.
+    curated = models.BooleanField(_("curated"), default=False, editable=False)
+
+    created_at = models.DateTimeField(_("created"), default=now, editable=False)
+    updated_at = models.DateTimeField(_("updated"), default=now, editable=False)
+    accessed_at = models.DateTimeField(_("last recalled"), null=True, editable=False)
+    access_count = models.PositiveBigIntegerField(_("times recalled"), default=0, editable=False)
+
+    class Meta:
+        verbose_name = _("memory")
+        verbose_name_plural = _("memories")
+        indexes = [models.Index(fields=["person", "character", "slot"], name="memory_slot")]
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(kind="SELF_MEMORY", person=None, scene=None)
+                | models.Q(kind="INTERACTION_MEMORY", person__isnull=False)
+                | models.Q(kind="SCENE_MEMORY", person=None, scene__isnull=False),
+                name="memory_owner_fits_kind",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.ref
+
+
+class Evidence(models.Model):
+    """A message that supports an extracted memory. The memory goes with the last of them."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="evidence", db_index=False)
+    document = models.ForeignKey(Document, models.CASCADE, related_name="supports")
+    # How that message put it, and the ids that its sender knows it by.
+    wording = models.TextField()
+    conversation_ref = models.CharField(max_length=limits.ID_LENGTH)
+    message_ref = models.CharField(max_length=limits.ID_LENGTH)
+    at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["at", "document_id"]
+        constraints = [models.UniqueConstraint(fields=["memory", "document"], name="evidence_once")]
+
+    def __str__(self) -> str:
+        return f"evidence {self.pk}"

@@ -1,0 +1,137 @@
+"""Reading across the kinds of memory: search, retrieval by context, and the profile."""
+
+from typing import Any
+
+from django.db.models import Count, Max, Sum
+from django.utils import timezone
+from drf_spectacular.types import OpenApiTypes
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from memory.access.models import Right
+from memory.api.fields import rfc3339
+from memory.api.views import list_of, operation, render
+from memory.characters.models import Character
+from memory.memories import shapes
+from memory.memories.api import OfCharacter
+from memory.memories.changes import memories_of
+from memory.memories.models import Memory
+from memory.memories.searching import Search, search_memories
+from memory.relationships.shapes import RelationshipOut
+from memory.search.models import Kind
+
+_FOUND = list_of("memories", shapes.FoundOut)
+_SHOWN = 20
+
+
+class _Searching(OfCharacter):
+    def answer(self, character: Character, search: Search) -> Response:
+        found = []
+        for subject, hit in search_memories(self.access, character, search):
+            if isinstance(subject, Memory):
+                fields = render(shapes.MemoryOut, subject) | {"label": subject.type}
+            else:
+                fields = render(RelationshipOut, subject) | {
+                    "label": subject.type,
+                    "content": subject.document.text,
+                }
+            found.append(fields | {"type": Kind(hit.kind).name, "relevance": hit.score, "why": hit.why})
+        return Response({"memories": found, "total": len(found)})
+
+
+class SearchView(_Searching):
+    @operation(
+        "search_memories",
+        Right.READ,
+        {200: _FOUND},
+        body=shapes.SearchIn,
+        example={"query": "allergies", "userId": "u1"},
+    )
+    def post(self, request: Request, character: str) -> Response:
+        """Best first. A query that nothing answers finds nothing."""
+        return self.answer(self.character(), Search(**self.body))
+
+
+class ByContextView(_Searching):
+    @operation(
+        "memories_by_context",
+        Right.READ,
+        {200: _FOUND},
+        body=shapes.ByContextIn,
+        example={"userId": "u1", "eraId": "storm"},
+    )
+    def post(self, request: Request, character: str) -> Response:
+        """What is known in a situation. With no query, the most important and the latest come first."""
+        owner, given = self.character(), self.body.pop("context", {}) | self.body
+        query = f"{given.pop('query', '')} {given.pop('topic', '')}"
+        narrowing = {
+            name: given.pop(name, None)
+            for name in ("relatedCharacterId", "interactionSessionId", "type", "tags")
+        }
+        return self.answer(owner, Search(query, documents=_documents(owner, *narrowing.values()), **given))
+
+
+def _documents(
+    character: Character, related: str, session: str, label: str, tags: list[str]
+) -> list[int] | None:
+    wanted = {
+        name: value
+        for name, value in {"related_ref": related, "session_ref": session, "type": label}.items()
+        if value
+    }
+    if not wanted and not tags:
+        return None
+    rows = character.memories.filter(**wanted).values_list("document", "tags")
+    documents = [pk for pk, its_tags in rows if not tags or set(tags) & set(its_tags)]
+    return [
+        *documents,
+        *character.relationships.filter(related_ref=related).values_list("document", flat=True),
+    ]
+
+
+class ProfileView(OfCharacter):
+    @operation("memory_profile", Right.READ, {200: OpenApiTypes.OBJECT}, query=shapes.ProfileQuery)
+    def get(self, request: Request, character: str) -> Response:
+        """Counts of active memories, with the character's main ones and its strongest relationships."""
+        owner = self.character()
+        active = (
+            memories_of(owner).filter(status=Memory.Status.ACTIVE).exclude(expires_at__lte=timezone.now())
+        )
+        relationships = owner.relationships.filter(deleted=False).order_by("-strength", "pk")
+        readable = active if Right.CURATE in self.access.rights else active.filter(person=None)
+        if "userId" in self.query:
+            readable = active.filter(person=None) | active.filter(person__ref=self.query["userId"])
+        kinds = dict.fromkeys(Memory.Kind.values, 0) | _counts(readable, "kind")
+        totals = readable.aggregate(
+            users=Count("person", distinct=True),
+            scenes=Count("scene", distinct=True),
+            recalled=Sum("access_count", default=0),
+            last=Max("updated_at"),
+        )
+        main = readable.order_by("-document__importance", "-at").prefetch_related("evidence")
+        about_user = main.filter(person__ref=self.query["userId"]) if "userId" in self.query else main.none()
+        return Response(
+            {
+                "characterId": owner.ref,
+                "totalMemories": sum(kinds.values()),
+                "selfMemoryCount": kinds[Memory.Kind.SELF],
+                "interactionMemoryCount": kinds[Memory.Kind.INTERACTION],
+                "sceneMemoryCount": kinds[Memory.Kind.SCENE],
+                "relationshipCount": relationships.count(),
+                "userCount": totals["users"],
+                "eraCount": totals["scenes"],
+                "accessCount": totals["recalled"],
+                "updatedAt": totals["last"] and rfc3339(totals["last"]),
+                "byImportance": _counts(readable, "importance"),
+                "byType": _counts(readable, "type"),
+                "selfMemories": [
+                    render(shapes.MemoryOut, m) for m in main.filter(kind=Memory.Kind.SELF)[:_SHOWN]
+                ],
+                "userMemories": [render(shapes.MemoryOut, memory) for memory in about_user[:_SHOWN]],
+                "relationships": [render(RelationshipOut, row) for row in relationships[:_SHOWN]],
+            }
+        )
+
+
+def _counts(memories: Any, field: str) -> dict[str, int]:
+    return dict(memories.order_by().values_list(field).annotate(Count("pk")))

@@ -1,0 +1,189 @@
+"""The JSON of the memory routes, which is camelCase."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from memory import limits
+from memory.api.fields import (
+    Choice,
+    Data,
+    Flag,
+    Integer,
+    Name,
+    Number,
+    PageQuery,
+    Ref,
+    Shape,
+    Text,
+    Time,
+    Unset,
+)
+from memory.memories.models import InteractionType, Memory
+from memory.memories.searching import MEMORY_TYPES, RELEVANT
+from memory.memories.triggers import LOGICS
+
+_OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
+
+
+def _words(**kwargs: Any) -> serializers.ListField:
+    return serializers.ListField(child=Name(allow_blank=False), max_length=200, **_OPTIONAL, **kwargs)
+
+
+class SelfMemoryIn(Shape):
+    """Null restores a field's default."""
+
+    content = Text()
+    type = Text(max_length=64, help_text="An open label.", **_OPTIONAL)
+    importance = Choice(Memory.Importance.values, **_OPTIONAL)
+    status = Choice(Memory.Status.values, **_OPTIONAL)
+    tags = _words()
+    structuredData = Data(source="structured_data", **_OPTIONAL)
+    metadata = Data(**_OPTIONAL)
+    relatedCharacterId = Ref(source="related_ref", **_OPTIONAL)
+    source = Text(max_length=64, **_OPTIONAL)  # type: ignore[assignment]
+    sourceId = Ref(source="source_ref", **_OPTIONAL)
+    confidence = Number(min_value=0, max_value=1, **_OPTIONAL)
+    expiresAt = Time(source="expires_at", **_OPTIONAL)
+    triggerKeys = _words(
+        source="triggers.keys", help_text="It enters a context when one is said, and only then."
+    )
+    secondaryKeys = _words(source="triggers.secondary")
+    secondaryLogic = Choice(list(LOGICS), source="triggers.logic", **_OPTIONAL)
+    caseSensitive = Flag(source="triggers.case_sensitive", **_OPTIONAL)
+    scanDepth = Integer(source="triggers.depth", min_value=1, max_value=50, **_OPTIONAL)
+
+
+class InteractionMemoryIn(SelfMemoryIn):
+    userId = Ref(source="person")
+    eraId = Ref(source="scene", **_OPTIONAL)
+    interactionSessionId = Ref(source="session_ref", **_OPTIONAL)
+    interactionTime = Time(source="at", **_OPTIONAL)
+    interactionType = Choice(InteractionType.values, source="interaction_type", **_OPTIONAL)
+    userRelatedData = Data(source="user_data", **_OPTIONAL)
+    shareable = Flag(help_text="Known in groups, when this user speaks.", **_OPTIONAL)
+    inheritable = Flag(help_text="Known in other scenes too.", **_OPTIONAL)
+
+
+class SceneMemoryIn(SelfMemoryIn):
+    eraId = Ref(source="scene")
+    sceneContext = Text(source="scene_context", allow_blank=True, **_OPTIONAL)
+    sceneMetadata = Data(source="scene_metadata", **_OPTIONAL)
+    inheritable = Flag(help_text="Known in other scenes too.", **_OPTIONAL)
+
+
+class SelfMemoryEdit(SelfMemoryIn):
+    content = Text(required=False)
+    reason = Text(required=False, help_text="Kept in its history.")
+
+
+class InteractionMemoryEdit(SelfMemoryEdit, InteractionMemoryIn):
+    userId = None  # type: ignore[assignment]
+
+
+class SceneMemoryEdit(SelfMemoryEdit, SceneMemoryIn):
+    eraId = Ref(source="scene", required=False)
+
+
+class MemoriesQuery(PageQuery):
+    status = Choice([*Memory.Status.values, "ALL"], default=Memory.Status.ACTIVE)
+    type = Text(max_length=64, required=False)
+    importance = Choice(Memory.Importance.values, required=False)
+
+
+class SceneMemoriesQuery(MemoriesQuery):
+    eraId = Ref(required=False, help_text="What is known in this scene. Left out: all scenes.")
+
+
+class InteractionMemoriesQuery(SceneMemoriesQuery):
+    userId = Ref(required=False, help_text="Needed without the `curate` right.")
+
+
+class EvidenceOut(serializers.Serializer):
+    conversationId = serializers.CharField(source="conversation_ref")
+    messageId = serializers.CharField(source="message_ref")
+    at = Time()
+
+
+class MemoryOut(serializers.Serializer):
+    id = serializers.CharField(source="ref")
+    characterId = serializers.CharField(source="character.ref")
+    memoryType = serializers.CharField(source="kind")
+    type = serializers.CharField()
+    content = serializers.CharField()
+    importance = serializers.CharField()
+    status = serializers.CharField()
+    userId = serializers.CharField(source="person.ref", allow_null=True)
+    eraId = serializers.CharField(source="scene.ref", allow_null=True)
+    relatedCharacterId = Unset(source="related_ref")
+    shareable = serializers.BooleanField()
+    inheritable = serializers.BooleanField()
+    tags = serializers.ListField(child=serializers.CharField())
+    structuredData = Data(source="structured_data")
+    metadata = Data()
+    userRelatedData = Data(source="user_data")
+    sceneContext = Unset(source="scene_context")
+    sceneMetadata = Data(source="scene_metadata")
+    interactionSessionId = Unset(source="session_ref")
+    interactionType = serializers.CharField(source="interaction_type")
+    interactionTime = Time(source="at")
+    triggerKeys = serializers.ListField(source="triggers.keys", child=serializers.CharField(), default=list)
+    secondaryKeys = serializers.ListField(
+        source="triggers.secondary", child=serializers.CharField(), default=list
+    )
+    secondaryLogic = serializers.CharField(source="triggers.logic", default="AND_ANY")
+    caseSensitive = serializers.BooleanField(source="triggers.case_sensitive", default=False)
+    scanDepth = serializers.IntegerField(source="triggers.depth", default=2)
+    source = serializers.CharField()  # type: ignore[assignment]
+    sourceId = Unset(source="source_ref", help_text="For an extracted memory: the message that said it last.")
+    evidence = EvidenceOut(many=True)
+    confidence = serializers.FloatField()
+    expiresAt = Time(source="expires_at", allow_null=True)
+    createdAt = Time(source="created_at")
+    updatedAt = Time(source="updated_at")
+    lastAccessedAt = Time(source="accessed_at", allow_null=True)
+    accessCount = serializers.IntegerField(source="access_count")
+
+
+class Narrowing(Shape):
+    userId = Ref(source="user", **_OPTIONAL)
+    eraId = Ref(source="scene", **_OPTIONAL)
+    memoryTypes = serializers.ListField(
+        source="types", child=Choice(MEMORY_TYPES), allow_empty=False, required=False
+    )
+    limit = Integer(min_value=1, max_value=limits.RECALL_RESULTS, default=10)
+    minRelevance = Number(source="min_relevance", min_value=0, max_value=1, default=RELEVANT)
+
+
+class SearchIn(Narrowing):
+    query = Text()
+
+
+class Situation(Shape):
+    query = Text(required=False)
+    topic = Text(required=False, help_text="Added to the query.")
+    userId = Ref(source="user", required=False)
+    eraId = Ref(source="scene", required=False)
+    relatedCharacterId = Ref(required=False)
+    interactionSessionId = Ref(required=False)
+    type = Text(max_length=64, required=False)
+    tags = _words(help_text="Any one of them.")
+
+
+class ByContextIn(Narrowing, Situation):
+    context = Situation(required=False, help_text="The same fields, for callers that keep them together.")  # type: ignore[assignment]
+
+
+class FoundOut(serializers.Serializer):
+    """With all the other fields of the memory or the relationship."""
+
+    id = serializers.CharField()
+    type = serializers.ChoiceField(MEMORY_TYPES)
+    label = serializers.CharField(help_text="The memory's own `type`.")  # type: ignore[assignment]
+    content = serializers.CharField()
+    relevance = serializers.FloatField()
+    why = serializers.JSONField()
+
+
+class ProfileQuery(Shape):
+    userId = Ref(required=False, help_text="Adds what is known of this user.")

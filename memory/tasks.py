@@ -1,0 +1,8 @@
+from celery import shared_task
+
+from memory.embeddings.backlog import embed_backlog
+
+
+@shared_task(name="memory.embed")
+def embed() -> None:
+    embed_backlog()

@@ -1,0 +1,27 @@
+from django.urls import include, path
+
+from memory.history import api as history
+from memory.memories import api as memories
+from memory.memories import search_api as search
+from memory.relationships import api as relationships
+
+_OF_CHARACTER = [
+    path("self-memories", memories.SelfMemories.as_view()),
+    path("self-memories/<str:memory>", memories.SelfMemory.as_view()),
+    path("interaction-memories", memories.InteractionMemories.as_view()),
+    path("interaction-memories/<str:memory>", memories.InteractionMemory.as_view()),
+    path("scene-memories", memories.SceneMemories.as_view()),
+    path("scene-memories/<str:memory>", memories.SceneMemory.as_view()),
+    path("memories/search", search.SearchView.as_view()),
+    path("memories/by-context", search.ByContextView.as_view()),
+    path("memories/<str:memory>/changes", history.MemoryChangesView.as_view()),
+    path("profile", search.ProfileView.as_view()),
+    path("relationships", relationships.RelationshipsView.as_view()),
+    path("relationships/<str:related>", relationships.RelationshipView.as_view()),
+    path("relationships/<str:related>/history", relationships.HistoryView.as_view()),
+    path("relationships/<str:related>/interactions", relationships.InteractionsView.as_view()),
+    path("relationships/<str:related>/changes", history.RelationshipChangesView.as_view()),
+    path("changes/<str:change>/undo", history.UndoView.as_view()),
+]
+
+urlpatterns = [path("api/memory/v2/characters/<str:character>/", include(_OF_CHARACTER))]
