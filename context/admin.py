@@ -1,1 +1,2 @@
-import context.conversations.admin  # noqa: F401
+import context.conversations.admin
+import context.novels.admin  # noqa: F401

@@ -5,6 +5,7 @@ Bodies are read and written on the loop, so a slow client never holds a thread.
 """
 
 import asyncio
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from io import BytesIO
@@ -18,6 +19,8 @@ from memory.api.asgi import Receive, Scope, Send, send_json
 from memory.api.parser import too_large
 from memory.errors import Problem
 
+_TAKES_FILE = re.compile(r"/api/v1/novels/[^/]+/manuscript|/admin/context/novel/.*")
+
 
 class Bridge:
     def __init__(self, wsgi: Any, threads: int) -> None:
@@ -27,7 +30,11 @@ class Bridge:
         declared = int(dict(scope["headers"]).get(b"content-length", 0))
         try:
             _check_head(scope)
-            body = await _read(receive, declared, limits.JSON_BYTES)
+            body = await _read(
+                receive,
+                declared,
+                limits.FILE_BYTES if _TAKES_FILE.fullmatch(scope["path"]) else limits.JSON_BYTES,
+            )
         except Problem as problem:
             await send_json(send, problem.reason.status, problem.body())
             return

@@ -3,6 +3,7 @@
 import os
 import secrets
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import environ
@@ -45,6 +46,15 @@ def number(name: str, default: int) -> int:
     if not (value := text(name, str(default))).isdecimal():
         raise ImproperlyConfigured(f"{name} must be a whole number, not '{value}'.")
     return int(value)
+
+
+def shares(name: str, **defaults: float) -> dict[str, float]:
+    """Reads "a=2,b=1" over the defaults, and scales them to add up to 1."""
+    with suppress(ValueError, ZeroDivisionError):
+        values = defaults | {key: float(value) for key, value in (word.split("=") for word in words(name))}
+        if len(values) == len(defaults) and all(0 <= value < 1e6 for value in values.values()):
+            return {key: value / sum(values.values()) for key, value in values.items()}
+    raise ImproperlyConfigured(f"{name} must look like {','.join(f'{k}={v}' for k, v in defaults.items())}.")
 
 
 def home() -> Path:

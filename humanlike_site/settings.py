@@ -20,6 +20,10 @@ HUMANLIKE_TOKENIZER = env.text("HUMANLIKE_TOKENIZER")
 HUMANLIKE_EMBEDDINGS = env.text("HUMANLIKE_EMBEDDINGS", "Xenova/all-MiniLM-L6-v2")
 HUMANLIKE_EMBEDDINGS_MODEL = env.text("HUMANLIKE_EMBEDDINGS_MODEL")
 HUMANLIKE_EMBEDDINGS_KEY = env.text("HUMANLIKE_EMBEDDINGS_KEY")
+HUMANLIKE_RESULT_CACHE = env.switch("HUMANLIKE_RESULT_CACHE", True)
+HUMANLIKE_RELEVANCE_WEIGHTS = env.shares(
+    "HUMANLIKE_RELEVANCE_WEIGHTS", text=0.4, semantic=0.4, temporal=0.1, structural=0.1
+)
 HUMANLIKE_INDEX_MB = env.number("HUMANLIKE_INDEX_MB", 256)
 HUMANLIKE_LOCAL_HOSTS = [host.lower().strip("[]") for host in env.words("HUMANLIKE_LOCAL_HOSTS")]
 REDIS_URL = env.text("REDIS_URL")
@@ -29,6 +33,7 @@ SECRET_KEY = env.secret_key()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("HUMANLIKE_ALLOWED_HOSTS")]
 ROOT_URLCONF = "humanlike_site.urls"
 APPEND_SLASH = False
+DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 LANGUAGE_CODE = "en"
@@ -141,7 +146,12 @@ if REDIS_URL:
             "BACKEND": "django_redis.cache.RedisCache",
             "LOCATION": REDIS_URL,
             "KEY_PREFIX": "humanlike",
-            "OPTIONS": {"IGNORE_EXCEPTIONS": True, "SOCKET_CONNECT_TIMEOUT": 1, "SOCKET_TIMEOUT": 1},
+            "OPTIONS": {
+                "SERIALIZER": "humanlike_site.sealing.Sealed",
+                "IGNORE_EXCEPTIONS": True,
+                "SOCKET_CONNECT_TIMEOUT": 1,
+                "SOCKET_TIMEOUT": 1,
+            },
         }
     }
     DJANGO_REDIS_LOG_IGNORED_EXCEPTIONS = True

@@ -10,6 +10,7 @@ from django.db import close_old_connections, connection
 from django.utils import timezone
 
 import context.extraction.learning
+import context.novels.manuscripts.importing
 import memory.embeddings.backlog
 import replies.events.log
 import replies.sweep
@@ -31,7 +32,7 @@ EVERY_SECOND_SLOWLY: list[Job] = [
     context.extraction.learning.sweep,
     checkpoint,
 ]
-EVERY_HOUR: list[Job] = [replies.events.log.prune]
+EVERY_HOUR: list[Job] = [replies.events.log.prune, context.novels.manuscripts.importing.sweep]
 
 
 def start_sweeper() -> None:

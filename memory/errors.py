@@ -20,6 +20,8 @@ class Reason(Enum):
     MESSAGE_DIFFERS = "message_differs", 409
     CONVERSATION_DIFFERS = "conversation_differs", 409
     CHANGED_SINCE = "changed_since", 409
+    IN_USE = "in_use", 409
+    NOT_EMPTY = "not_empty", 409
     LIMIT_REACHED = "limit_reached", 409
     CURSOR_GONE = "cursor_gone", 410
     TOO_LARGE = "too_large", 413

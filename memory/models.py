@@ -2,6 +2,7 @@ from memory.access.models import ApiKey, Workspace
 from memory.characters.models import Character, Person, Scene
 from memory.history.models import Change
 from memory.memories.models import Evidence, Memory
+from memory.redaction.models import Redaction
 from memory.relationships.models import Interaction, Relationship
 from memory.search.models import Document, Scope, Tombstone
 
@@ -14,6 +15,7 @@ __all__ = [
     "Interaction",
     "Memory",
     "Person",
+    "Redaction",
     "Relationship",
     "Scene",
     "Scope",

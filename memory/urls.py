@@ -3,6 +3,7 @@ from django.urls import include, path
 from memory.history import api as history
 from memory.memories import api as memories
 from memory.memories import search_api as search
+from memory.redaction import api as redaction
 from memory.relationships import api as relationships
 
 _OF_CHARACTER = [
@@ -24,4 +25,7 @@ _OF_CHARACTER = [
     path("changes/<str:change>/undo", history.UndoView.as_view()),
 ]
 
-urlpatterns = [path("api/memory/v2/characters/<str:character>/", include(_OF_CHARACTER))]
+urlpatterns = [
+    path("api/memory/v2/characters/<str:character>/", include(_OF_CHARACTER)),
+    path("api/v1/redactions", redaction.RedactionsView.as_view()),
+]

@@ -41,6 +41,9 @@ class Api:
     def memories(self, character="mira"):
         return Memories(self, character)
 
+    def novel(self, ref="book"):
+        return Novel(self, ref)
+
     def chat(self, ref="c1", character="mira", user="u1", **always):
         return Chat(self, ref, character, {"user_id": user, **always})
 
@@ -110,6 +113,44 @@ class Memories:
 
     def relate(self, other, expect=None, **fields):
         return self.api.post(f"{self.path}/relationships", {"relatedCharacterId": other, **fields}, expect)
+
+
+class Novel:
+    def __init__(self, api, ref):
+        self.api, self.ref, self.path = api, ref, f"/api/v1/novels/{quote(ref)}"
+
+    def upload(self, content, query=""):
+        content = content.encode() if isinstance(content, str) else content
+        return self.api.raw("PUT", f"{self.path}/manuscript{query}", content, "text/plain").json()
+
+    def write(self, *texts, **fields):
+        self.api.put(self.path, fields)
+        for number, text in enumerate(texts, 1):
+            self.chapter(number, text=text)
+        return self
+
+    def chapter(self, ref, expect=None, **fields):
+        return self.api.put(f"{self.path}/chapters/{ref}", fields, expect)
+
+    def chapters(self):
+        listed = self.api.get(f"{self.path}/chapters")["chapters"]
+        return [self.api.get(f"{self.path}/chapters/{chapter['id']}") for chapter in listed]
+
+    def element(self, ref, name, type="character", expect=None, **fields):
+        return self.api.put(f"{self.path}/elements/{ref}", {"type": type, "name": name, **fields}, expect)
+
+    def ask(self, route, expect=None, **body):
+        answer = self.api.post(f"/api/v1/ai/context/{route}", {"novel_id": self.ref, **body}, expect)
+        return answer if expect else answer["data"]
+
+    def build(self, chapter, text, **options):
+        return self.ask("build", chapter_id=chapter, current_text=text, options=options)
+
+    def found(self, text, **options):
+        return [
+            result["content"]
+            for result in self.ask("search", query={"text": text}, options=options)["results"]
+        ]
 
 
 def learn():

@@ -43,6 +43,11 @@ def memories(api):
 
 
 @pytest.fixture
+def novel(api):
+    return api.novel()
+
+
+@pytest.fixture
 def events(access):
     """The workspace's log, or one type of event from it."""
     return lambda kind=None: [e for e in log.read(access.workspace_id, 0).events if kind in (None, e["type"])]

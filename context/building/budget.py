@@ -3,8 +3,13 @@
 from collections.abc import Callable
 from typing import Literal
 
+import regex
+
 Keep = Literal["start", "end", "both"]
 _CUT = "…"
+# A cut leaves no half of a word.
+_LAST_WORD = regex.compile(r"(?r)(?<= )[A-Za-z]{1,20}$")
+_FIRST_WORD = regex.compile(r"^[A-Za-z]{1,20}(?= )")
 
 
 class Budget:
@@ -31,20 +36,25 @@ class Budget:
 
 
 def shorten(text: str, tokens: int, count: Callable[[str], int], keep: Keep = "start") -> str:
-    if count(text) <= tokens:
+    if (whole := count(text)) <= tokens:
         return text
-    # No tokenizer packs more than a few characters of prose into a token, so the search can start low.
-    best, low, high = "", 1, min(len(text) - 1, max(tokens, 0) * 8)
+    # Tokens are spread nearly evenly, so a guess in proportion soon comes within a few of the limit.
+    best, low, high, size = "", 1, len(text) - 1, len(text) * tokens // whole
     while low <= high:
-        size = (low + high) // 2
-        candidate = _cut(text, size, keep)
-        if count(candidate) <= tokens:
+        size = min(max(size, low), high)
+        used = count(candidate := _cut(text, size, keep))
+        if used <= tokens:
             best, low = candidate, size + 1
+            if used >= tokens * 0.98:
+                break
         else:
             high = size - 1
+        guess = int(size * tokens * 0.99 / max(used, 1))
+        size = guess if low <= guess <= high and abs(guess - size) > 2 else (low + high) // 2
     return best
 
 
 def _cut(text: str, size: int, keep: Keep) -> str:
     head = {"start": size, "end": 0, "both": size // 2}[keep]
-    return text[:head].rstrip() + _CUT + text[len(text) - (size - head) :].lstrip()
+    start, end = text[:head], text[len(text) - (size - head) :]
+    return _LAST_WORD.sub("", start).rstrip() + _CUT + _FIRST_WORD.sub("", end).lstrip()

@@ -8,6 +8,7 @@ from itertools import takewhile
 from django.utils import timezone
 
 from context.building.prompt import CLOSE_MESSAGES, Context, Material, pack
+from context.building.summary import rolling_summary
 from context.building.wording import Wording, wording_for
 from context.conversations.meta import Meta, latest_user_message, meta_of, present_meta
 from context.conversations.models import Conversation, Message, Role
@@ -21,6 +22,7 @@ from memory.memories.changes import count_access
 from memory.memories.models import Evidence, Memory
 from memory.memories.searching import RELEVANT
 from memory.prepared import PreparedIn
+from memory.redaction.rules import redactor
 from memory.search.models import Kind
 from memory.search.ranking import Hit
 
@@ -109,8 +111,16 @@ class _Turn:
             recent=self.said[bool(latest) :],
             pinned=pinned,
             recalled=recalled,
+            summary=rolling_summary(
+                self.mind, [said.document_id for said in self.said], self.options.max_tokens // 8
+            ),
         )
-        context = pack(material, self.options.max_tokens, count_tokens, self.options.alternate_roles)
+        context = pack(
+            material.through(redactor(character.workspace_id)),
+            self.options.max_tokens,
+            count_tokens,
+            self.options.alternate_roles,
+        )
         shown = {item.id for item in context.items if item.kind == "memory"}
         count_access(
             [

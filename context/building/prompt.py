@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -10,6 +10,7 @@ from context.building.budget import Budget, shorten
 from context.building.wording import Wording
 from context.conversations.models import Role
 from context.conversations.recollections import Recollection
+from memory.redaction.rules import Redactor
 
 # What chat templates add around each message, and before the answer.
 MESSAGE_TOKENS = 4
@@ -31,6 +32,34 @@ class Material:
     recent: Sequence[Recollection]  # newest first
     pinned: Sequence[Recollection]
     recalled: Sequence[Recollection]  # best first
+    summary: Sequence[Recollection] = ()  # the gist of what came before `recent`
+
+    def through(self, redact: Redactor) -> "Material":
+        """Before anything is counted or cut, so that half a secret cannot slip past its pattern."""
+        if not redact.rules:
+            return self
+
+        def cleaned(said: Recollection) -> Recollection:
+            why = {name: value for name, value in said.why.items() if name != "terms"}
+            return replace(
+                said,
+                text=redact(said.text),
+                user_name=redact(said.user_name),
+                user_id=said.user_id and redact(said.user_id),
+                why=why,
+            )
+
+        lists: dict[str, Any] = {
+            name: [*map(cleaned, getattr(self, name))] for name in ("recent", "pinned", "recalled", "summary")
+        }
+        return replace(
+            self,
+            names={redact(user): redact(name) for user, name in self.names.items()},
+            persona=redact(self.persona),
+            situation=[redact(line) for line in self.situation],
+            latest=self.latest and cleaned(self.latest),
+            **lists,
+        )
 
 
 @dataclass(frozen=True)
@@ -88,9 +117,10 @@ class _Packer:
         situation = [line for line in material.situation if budget.take(line, extra=2)]
 
         self._take_transcript(CLOSE_MESSAGES, budget.left // 3)
-        self._take_recalled(budget.left * 3 // 5)
+        self._take_recalled(material.recalled, budget.left * 3 // 5)
+        self._take_recalled(material.summary, budget.left // 3)
         self._take_transcript(len(material.recent), budget.left)
-        self._take_recalled(budget.left)
+        self._take_recalled(material.recalled, budget.left)
 
         turns = [(said.role, text) for said, text in reversed(self.transcript)]
         messages = _chat([*turns, *([(Role.USER, latest)] if latest else [])], alternate)
@@ -127,21 +157,21 @@ class _Packer:
             self.recalled.pop(said.document_id, None)
             self.transcript.append((said, text))
 
-    def _take_recalled(self, share: int) -> None:
+    def _take_recalled(self, offered: Sequence[Recollection], share: int) -> None:
         floor = self.budget.left - share
         shown = {said.document_id for said, _ in self.transcript} | set(self.pinned)
         verbatim = {text for _, text in self.transcript}
-        for found in self.material.recalled:
+        for found in offered:
             if (
                 found.document_id in shown
                 or found.document_id in self.recalled
-                or (found.kind == "message" and found.text in verbatim)
+                or (found.kind != "memory" and found.text in verbatim)
             ):
                 continue
             frame_tokens = 0 if self.recalled else self.budget.count(self.frame) + 2
             # The best match may use whatever is left, so that a small budget still remembers.
             room = self.budget.left - (floor if self.recalled else 0)
-            line = self._line(found, self.total // (6 if found.kind == "message" else 3))
+            line = self._line(found, self.total // (6 if found.kind != "memory" else 3))
             if spent := self.budget.take(line, extra=1 + frame_tokens, at_most=room):
                 self.recalled[found.document_id] = (found, line, spent - frame_tokens)
 

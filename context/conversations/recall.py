@@ -66,7 +66,15 @@ class Mind:
     def rank(self, text: str, now: datetime, earlier: Sequence[str] | None = None) -> Ranking:
         conversation, character = self.conversation, self.conversation.character
         name = character.name or character.ref
-        setting = Setting(now, conversation.zone, self.viewpoint.person, name, conversation.is_group, earlier)
+        setting = Setting(
+            character.workspace_id,
+            now,
+            conversation.zone,
+            self.viewpoint.person,
+            name,
+            conversation.is_group,
+            earlier,
+        )
         query = understand(text, setting, self.columns, self.known)
         return Ranking(self.corpus, self.known, query, character.sitting_gap_seconds)
 

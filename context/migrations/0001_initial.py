@@ -1,3 +1,4 @@
+import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
@@ -13,6 +14,89 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Element",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "ref",
+                    models.CharField(
+                        max_length=128, validators=[memory.refs.validate_ref], verbose_name="id"
+                    ),
+                ),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[
+                            ("character", "character"),
+                            ("location", "location"),
+                            ("plot_thread", "plot thread"),
+                            ("arc", "arc"),
+                            ("conflict", "conflict"),
+                            ("theme", "theme"),
+                            ("rule", "rule"),
+                            ("culture", "culture"),
+                            ("technology", "technology"),
+                            ("event", "event"),
+                        ],
+                        max_length=11,
+                        verbose_name="type",
+                    ),
+                ),
+                ("name", models.CharField(max_length=200, verbose_name="name")),
+                ("aliases", models.JSONField(blank=True, default=list, verbose_name="aliases")),
+                (
+                    "description",
+                    models.TextField(
+                        blank=True,
+                        default="",
+                        validators=[django.core.validators.MaxLengthValidator(32000)],
+                        verbose_name="description",
+                    ),
+                ),
+                ("role", models.CharField(blank=True, default="", max_length=200, verbose_name="role")),
+                (
+                    "personality",
+                    models.TextField(
+                        blank=True,
+                        default="",
+                        validators=[django.core.validators.MaxLengthValidator(32000)],
+                        verbose_name="personality",
+                    ),
+                ),
+                (
+                    "importance",
+                    models.FloatField(
+                        default=0.5,
+                        validators=[
+                            django.core.validators.MinValueValidator(0.0),
+                            django.core.validators.MaxValueValidator(1.0),
+                        ],
+                        verbose_name="importance",
+                    ),
+                ),
+                ("status", models.CharField(blank=True, default="", max_length=200, verbose_name="status")),
+                (
+                    "known_from",
+                    models.CharField(
+                        blank=True,
+                        default="",
+                        help_text="The id of the chapter that reveals it. Empty: always known.",
+                        max_length=128,
+                        verbose_name="known from",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "story element",
+                "verbose_name_plural": "story elements",
+            },
+        ),
         migrations.CreateModel(
             name="Conversation",
             fields=[
@@ -141,6 +225,251 @@ class Migration(migrations.Migration):
                 "verbose_name_plural": "messages",
             },
         ),
+        migrations.CreateModel(
+            name="Novel",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "ref",
+                    models.CharField(
+                        max_length=128, validators=[memory.refs.validate_ref], verbose_name="id"
+                    ),
+                ),
+                ("title", models.CharField(blank=True, default="", max_length=200, verbose_name="title")),
+                ("genre", models.CharField(blank=True, default="", max_length=200, verbose_name="genre")),
+                (
+                    "theme",
+                    models.TextField(
+                        blank=True,
+                        default="",
+                        validators=[django.core.validators.MaxLengthValidator(32000)],
+                        verbose_name="theme",
+                    ),
+                ),
+                (
+                    "setting",
+                    models.TextField(
+                        blank=True,
+                        default="",
+                        validators=[django.core.validators.MaxLengthValidator(32000)],
+                        verbose_name="setting",
+                    ),
+                ),
+                (
+                    "main_plot",
+                    models.TextField(
+                        blank=True,
+                        default="",
+                        validators=[django.core.validators.MaxLengthValidator(32000)],
+                        verbose_name="main plot",
+                    ),
+                ),
+                ("sub_plots", models.JSONField(blank=True, default=list, verbose_name="sub-plots")),
+                ("progress", models.FloatField(blank=True, null=True, verbose_name="progress")),
+                (
+                    "style_guide",
+                    models.TextField(
+                        blank=True,
+                        default="",
+                        validators=[django.core.validators.MaxLengthValidator(32000)],
+                        verbose_name="style guide",
+                    ),
+                ),
+                ("front_matter", models.TextField(blank=True, default="", editable=False)),
+                ("back_matter", models.TextField(blank=True, default="", editable=False)),
+                ("revision", models.BigIntegerField(default=0, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, editable=False, verbose_name="created"
+                    ),
+                ),
+                (
+                    "scope",
+                    models.OneToOneField(
+                        editable=False, on_delete=django.db.models.deletion.RESTRICT, to="memory.scope"
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="memory.workspace",
+                        verbose_name="workspace",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "novel",
+                "verbose_name_plural": "novels",
+            },
+        ),
+        migrations.CreateModel(
+            name="Link",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "ref",
+                    models.CharField(
+                        max_length=128, validators=[memory.refs.validate_ref], verbose_name="id"
+                    ),
+                ),
+                ("relationship", models.CharField(max_length=200, verbose_name="relationship")),
+                (
+                    "strength",
+                    models.FloatField(
+                        default=0.5,
+                        validators=[
+                            django.core.validators.MinValueValidator(0.0),
+                            django.core.validators.MaxValueValidator(1.0),
+                        ],
+                        verbose_name="strength",
+                    ),
+                ),
+                (
+                    "known_from",
+                    models.CharField(
+                        blank=True,
+                        default="",
+                        help_text="The id of the chapter that reveals it. Empty: always known.",
+                        max_length=128,
+                        verbose_name="known from",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="context.element",
+                        verbose_name="source",
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="context.element",
+                        verbose_name="target",
+                    ),
+                ),
+                (
+                    "novel",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, to="context.novel", verbose_name="novel"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "link",
+                "verbose_name_plural": "links",
+            },
+        ),
+        migrations.AddField(
+            model_name="element",
+            name="novel",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, to="context.novel", verbose_name="novel"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Chapter",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "ref",
+                    models.CharField(
+                        max_length=128, validators=[memory.refs.validate_ref], verbose_name="id"
+                    ),
+                ),
+                (
+                    "number",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        help_text="Its position. The others shift to make room.",
+                        verbose_name="number",
+                    ),
+                ),
+                ("title", models.CharField(blank=True, default="", max_length=200, verbose_name="title")),
+                (
+                    "text",
+                    models.TextField(
+                        blank=True,
+                        default="",
+                        validators=[django.core.validators.MaxLengthValidator(1000000)],
+                        verbose_name="text",
+                    ),
+                ),
+                (
+                    "summary",
+                    models.TextField(
+                        blank=True,
+                        default="",
+                        validators=[django.core.validators.MaxLengthValidator(32000)],
+                        verbose_name="summary",
+                    ),
+                ),
+                ("key_events", models.JSONField(blank=True, default=list, verbose_name="key events")),
+                ("status", models.CharField(blank=True, default="", max_length=200, verbose_name="status")),
+                (
+                    "scene",
+                    models.TextField(
+                        blank=True,
+                        default="",
+                        validators=[django.core.validators.MaxLengthValidator(32000)],
+                        verbose_name="scene",
+                    ),
+                ),
+                ("mood", models.CharField(blank=True, default="", max_length=200, verbose_name="mood")),
+                (
+                    "perspective",
+                    models.CharField(blank=True, default="", max_length=200, verbose_name="perspective"),
+                ),
+                ("tense", models.CharField(blank=True, default="", max_length=200, verbose_name="tense")),
+                (
+                    "written_at",
+                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="written"),
+                ),
+                ("digest", models.JSONField(default=dict, editable=False)),
+                ("word_count", models.PositiveIntegerField(default=0, editable=False, verbose_name="words")),
+                ("revision", models.BigIntegerField(default=0, editable=False)),
+                (
+                    "scope",
+                    models.ForeignKey(
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="memory.scope",
+                    ),
+                ),
+                (
+                    "novel",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, to="context.novel", verbose_name="novel"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "chapter",
+                "verbose_name_plural": "chapters",
+            },
+        ),
         migrations.AddConstraint(
             model_name="conversation",
             constraint=models.UniqueConstraint(fields=("character", "ref"), name="conversation_ref"),
@@ -177,5 +506,25 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="message",
             constraint=models.UniqueConstraint(fields=("conversation", "ref"), name="message_ref"),
+        ),
+        migrations.AddConstraint(
+            model_name="novel",
+            constraint=models.UniqueConstraint(fields=("workspace", "ref"), name="novel_ref"),
+        ),
+        migrations.AddConstraint(
+            model_name="link",
+            constraint=models.UniqueConstraint(fields=("source", "target", "relationship"), name="link_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="element",
+            constraint=models.UniqueConstraint(fields=("novel", "ref"), name="element_ref"),
+        ),
+        migrations.AddIndex(
+            model_name="chapter",
+            index=models.Index(fields=["scope", "number", "revision"], name="chapter_order"),
+        ),
+        migrations.AddConstraint(
+            model_name="chapter",
+            constraint=models.UniqueConstraint(fields=("scope", "ref"), name="chapter_ref"),
         ),
     ]

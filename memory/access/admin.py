@@ -15,6 +15,7 @@ from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationFo
 from memory.access.keys import create_key, revoke_key
 from memory.access.models import ApiKey, Right, Workspace
 from memory.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
+from memory.forms import Lines
 from memory.refs import validate_ref
 
 admin.site.unregister([User, Group])
@@ -46,6 +47,9 @@ class WorkspaceAdmin(ScopedAdmin):
         return super().formfield_for_manytomany(db_field, request, **kwargs)
 
 
+_LIMITS = _("One id a line. A key that names any character or novel reaches only those.")
+
+
 class NewKeyForm(forms.ModelForm):
     rights = forms.MultipleChoiceField(
         label=_("Rights"),
@@ -53,22 +57,8 @@ class NewKeyForm(forms.ModelForm):
         initial=[Right.READ, Right.WRITE],
         widget=widgets.UnfoldAdminCheckboxSelectMultipleWidget,
     )
-    characters = forms.CharField(
-        label=_("Characters"),
-        required=False,
-        widget=widgets.UnfoldAdminTextareaWidget({"rows": 3}),
-        help_text=_("One id a line. Leave empty for all."),
-    )
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.initial["characters"] = ""
-
-    def clean_characters(self) -> list[str]:
-        refs = [line.strip() for line in self.cleaned_data["characters"].splitlines() if line.strip()]
-        for ref in refs:
-            validate_ref(ref)
-        return refs
+    characters = Lines(label=_("Characters"), validators=[validate_ref], help_text=_LIMITS)
+    novels = Lines(label=_("Novels"), validators=[validate_ref], help_text=_LIMITS)
 
 
 @admin.register(ApiKey)
@@ -77,9 +67,9 @@ class ApiKeyAdmin(ScopedAdmin):
     list_filter = [("workspace", ScopedFilter)]
     list_select_related = ["workspace"]
     search_fields = ["name", "prefix"]
-    fields = ["workspace", "name", "rights", "characters", "expires_at"]
+    fields = ["workspace", "name", "rights", "characters", "novels", "expires_at"]
     # Open sockets keep the reach they began with, so reach is changed by making a new key.
-    fixed_fields = ("workspace", "rights", "characters")
+    fixed_fields = ("workspace", "rights", "characters", "novels")
     actions = ["revoke"]
 
     @admin.display(description=_("rights"))
@@ -108,6 +98,7 @@ class ApiKeyAdmin(ScopedAdmin):
             obj.name,
             rights=obj.rights,
             characters=obj.characters,
+            novels=obj.novels,
             expires_at=obj.expires_at,
         )
         obj.pk, obj.prefix = key.pk, key.prefix

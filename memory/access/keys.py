@@ -27,6 +27,7 @@ def create_key(
     *,
     rights: Collection[str] = tuple(Right.values),
     characters: Collection[str] = (),
+    novels: Collection[str] = (),
     expires_at: datetime | None = None,
 ) -> tuple[ApiKey, str]:
     """Returns the key and its secret, which cannot be read again."""
@@ -42,6 +43,7 @@ def create_key(
         digest=_digest(secret),
         rights=[right for right in Right.values if right in rights],
         characters=sorted(set(characters)),
+        novels=sorted(set(novels)),
         expires_at=expires_at,
     )
     return key, secret

@@ -19,8 +19,9 @@ class Scoped(models.Model):
     """A row that belongs to a workspace. The paths tell `Access.scope` how to reach its owners."""
 
     workspace_path: ClassVar[str] = "character__workspace"
-    # None hides the rows from a key that is limited to some characters.
+    # With neither, the rows are hidden from a key that is limited to some characters or novels.
     character_path: ClassVar[str | None] = "character__ref"
+    novel_path: ClassVar[str | None] = None
 
     class Meta:
         abstract = True
@@ -58,6 +59,7 @@ class ApiKey(Scoped):
     # Refs, not foreign keys: a key may name a character that does not exist yet,
     # and deleting its last character must not turn it into a key for all.
     characters = models.JSONField(_("characters"), default=list, blank=True)
+    novels = models.JSONField(_("novels"), default=list, blank=True)
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
     expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
     revoked_at = models.DateTimeField(_("revoked"), null=True, editable=False)

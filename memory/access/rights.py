@@ -21,12 +21,14 @@ class Access:
     key_id: int | None = None
     # For histories: "api", "admin" or "system".
     via: str = "api"
+    novels: frozenset[str] | None = None
 
     @classmethod
     def of_key(cls, key: ApiKey) -> Self:
-        return cls(
-            (key.workspace_id,), key.name, frozenset(key.rights), frozenset(key.characters) or None, key.pk
-        )
+        access = cls((key.workspace_id,), key.name, frozenset(key.rights), key_id=key.pk)
+        if key.characters or key.novels:  # Then it reaches only what it names.
+            return replace(access, characters=frozenset(key.characters), novels=frozenset(key.novels))
+        return access
 
     @classmethod
     def of_staff(cls, user: User) -> Self:
@@ -58,11 +60,17 @@ class Access:
         if self.characters is not None and ref not in self.characters:
             raise Problem.missing("character", ref)
 
+    def require_novel(self, ref: str) -> None:
+        if self.novels is not None and ref not in self.novels:
+            raise Problem.missing("novel", ref)
+
     def scope(self, rows: QuerySet[S]) -> QuerySet[S]:
         model = rows.model
         rows = rows.filter(**{f"{model.workspace_path}__in": self.workspace_ids})
         if self.characters is None:
             return rows
+        if model.novel_path:
+            return rows.filter(**{f"{model.novel_path}__in": self.novels})
         if model.character_path is None:
             return rows.none()
         return rows.filter(**{f"{model.character_path}__in": self.characters})

@@ -69,6 +69,7 @@ def operation(
     body: type[Shape] | None = None,
     query: type[Shape] | None = None,
     example: dict[str, Any] | None = None,
+    takes_file: bool = False,
 ) -> Callable[[Handler], Handler]:
     """Declares a route once, for the right it needs, for validation and for OpenAPI."""
     needs = f"Needs the `{right.value}` right." if right else "Any key may call this."
@@ -79,7 +80,7 @@ def operation(
             if right:
                 view.access.require(right)
             view.query = read_query(query or Shape, request.query_params)
-            view.body = validated(body or Shape, request.data if request.stream else {})
+            view.body = validated(body or Shape, request.data if request.stream and not takes_file else {})
             response = handler(view, request, **path)
             if Right.READ not in view.access.rights and response.status_code == 200 and "id" in response.data:
                 # It is about something that was there before, which this key may change but not read.
@@ -92,7 +93,7 @@ def operation(
             operation_id=name,
             summary=name.replace("_", " ").capitalize(),
             description=f"{handler.__doc__ or ''}\n\n{needs}".strip(),
-            request=body,
+            request={"application/octet-stream": OpenApiTypes.BINARY} if takes_file else body,
             parameters=[query] if query else [],
             responses={**responses, "4XX": ErrorOut},
             examples=[OpenApiExample("Example", example, request_only=True)] if example else [],

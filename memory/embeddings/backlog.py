@@ -21,7 +21,7 @@ _waiting = Prepared(
     lambda: (
         Document.objects.filter(embedded_by=0)
         .order_by("-pk")
-        .values_list("pk", "scope", "edition", "text")[:_BATCH]
+        .values_list("pk", "scope", "edition", "text", "scope__workspace")[:_BATCH]
     )
 )
 _edition_of = Prepared(lambda pk: Document.objects.filter(pk=pk).values_list("edition"))
@@ -61,8 +61,12 @@ def embed_backlog() -> None:
 def embed_batch() -> int:
     """Returns how many documents it took on. 0 means that there is no backlog, or no model."""
     current = slot()
-    if not (embedder := current.embedder) or not (rows := _waiting()):
+    if not (embedder := current.embedder) or not (waiting := _waiting()):
         return 0
+    rows = [
+        (pk, scope, edition, current.outgoing(text, workspace))
+        for pk, scope, edition, text, workspace in waiting
+    ]
     texts = list(dict.fromkeys(text for *_, text in rows if embedder.reads(text)))
     if (vectors := current.embed(texts) if texts else ()) is None:
         return 0

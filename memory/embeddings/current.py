@@ -12,6 +12,7 @@ from django.conf import settings
 from memory.embeddings.embedder import Embedder, Vectors
 from memory.embeddings.local import LocalModel
 from memory.embeddings.remote import RemoteModel
+from memory.redaction.rules import redactor
 
 logger = logging.getLogger(__name__)
 _RETRY_SECONDS = (5, 600)
@@ -61,6 +62,9 @@ class Slot:
             return None
         self._retry_seconds = _RETRY_SECONDS[0]
         return vectors
+
+    def outgoing(self, text: str, workspace_id: int) -> str:
+        return redactor(workspace_id)(text) if self._is_remote else text
 
     def _is_due(self) -> bool:
         return self.state in ("loading", "unavailable") and time.monotonic() >= self._retry_at

@@ -1,6 +1,7 @@
 """A model, and what a few probe sentences show about it."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,6 +61,11 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         return _unit(self._model(texts))
+
+
+def likeness(cosines: NDArray[Any], floor: float) -> NDArray[np.float64]:
+    """From 0, at what unrelated texts reach by chance, to 1 for the same thing in other words."""
+    return np.clip((cosines.astype(np.float64) - floor) / (0.65 * (1 - floor)), 0, 1)
 
 
 def pack(vector: Vectors) -> bytes:

@@ -1,29 +1,30 @@
 """Counts tokens: by an estimate that errs high, or by the tokenizer that HUMANLIKE_TOKENIZER names."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-import regex
 from django.conf import settings
 
 Counter = Callable[[str], int]
 
 # Each match is one token: a short run of letters, or a single digit, mark or line end.
-_ASCII_TOKEN = regex.compile(
+_ASCII_TOKEN = re.compile(
     r"[A-Z]?(?:[b-df-hj-np-tv-xz]{3}(?=[b-df-hj-np-tv-xz])|[a-z]{1,5})"
     r"|[A-Z]{1,2}|[\x00-\x1f!-~\x7f]| {2,4}| (?=\d)"
 )
-_HAN = regex.compile(r"[\u4e00-\u9fff]+")
-_WIDE_MARK = regex.compile(r"[，。！？、：；“”‘’（）…—]")
+_HAN = re.compile(r"[\u4e00-\u9fff]+")
+_WIDE_MARK = re.compile(r"[，。！？、：；“”‘’（）…—]")
 _TOKENS_PER_HAN = 1.7
 
 
 def estimate(text: str) -> int:
-    count = len(_ASCII_TOKEN.findall(text))
     if text.isascii():
-        return count
-    han = sum(map(len, _HAN.findall(text)))
+        return len(_ASCII_TOKEN.findall(text))
+    # The slow pattern is spared the Chinese.
+    rest, runs = _HAN.subn("\u4e00", text)
+    count, han = len(_ASCII_TOKEN.findall(rest)), len(text) - len(rest) + runs
     marks = len(_WIDE_MARK.findall(text))
     other_bytes = len(text.encode()) - len(text.encode("ascii", "ignore")) - 3 * (han + marks)
     return count + marks + int(han * _TOKENS_PER_HAN + other_bytes * 0.75 + 0.999)

@@ -8,41 +8,30 @@ from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldAdminTextareaWidget
 
 from memory.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
-from memory.errors import Problem
+from memory.forms import Lines, refused_at
 from memory.history.admin import ShowsChanges
 from memory.memories import triggers
 from memory.memories.changes import create_memory, delete_memory, edit_memory
 from memory.memories.models import Memory
 
 
-class _Lines(forms.CharField):
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(required=False, widget=UnfoldAdminTextareaWidget({"rows": 2}), **kwargs)
-
-    def clean(self, value: Any) -> list[str]:
-        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
-
-
 class MemoryForm(forms.ModelForm):
-    tags = _Lines(label=_("Tags"), help_text=_("One a line."))
-    trigger_keys = _Lines(
+    tags = Lines(label=_("Tags"), help_text=_("One a line."))
+    trigger_keys = Lines(
         label=_("Trigger keys"), help_text=_("One a line. With any, it is recalled only when one is said.")
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.initial["tags"] = "\n".join(self.instance.tags)
-        self.initial["trigger_keys"] = "\n".join(self.instance.triggers.get("keys", []))
+        self.initial["trigger_keys"] = self.instance.triggers.get("keys", [])
 
     def clean_trigger_keys(self) -> list[str]:
-        try:
-            triggers.check({"keys": self.cleaned_data["trigger_keys"]})
-        except Problem as problem:
-            raise forms.ValidationError(problem.details[0][1]) from None
-        return list(self.cleaned_data["trigger_keys"])
+        keys = list(self.cleaned_data["trigger_keys"])
+        with refused_at(self, "trigger_keys"):
+            triggers.check({"keys": keys})
+        return keys
 
     def clean(self) -> None:
         super().clean()

@@ -77,7 +77,7 @@ def rank_memories(access: Access, character: Character, search: Search) -> list[
         rows = np.flatnonzero(known)
         rows = rows[np.lexsort((-columns.at[rows], -columns.importance[rows]))[: search.limit]]
         return [Hit(int(columns.id[row]), int(columns.kind[row]), 1.0, {}) for row in rows]
-    setting = Setting(now, ZoneInfo(character.timezone), person, character.name)
+    setting = Setting(character.workspace_id, now, ZoneInfo(character.timezone), person, character.name)
     query = understand(search.query, setting, columns, known)
     return Ranking(corpus, known, query, 0).best(known, search.limit, search.min_relevance)
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-import re2
 import regex
 
 from memory.errors import Problem
+from memory.language.patterns import compiled
 from memory.language.scripts import CJK
 
 LOGICS: dict[str, Callable[[list[bool]], bool]] = {
@@ -27,10 +27,8 @@ def check(triggers: Mapping[str, Any]) -> None:
     for key in (*triggers.get("keys", ()), *triggers.get("secondary", ())):
         try:
             _matcher(key, False)
-        except re2.error as error:
-            raise Problem.at(
-                "triggerKeys", f"{key} is not an RE2 pattern: {error.args[0].decode()}."
-            ) from None
+        except ValueError as error:
+            raise Problem.at("triggerKeys", f"{key}: {error}") from None
 
 
 def fires(stored: str, latest_first: Sequence[str]) -> bool:
@@ -51,10 +49,8 @@ _parsed = lru_cache(maxsize=10_000)(json.loads)
 @lru_cache(maxsize=20_000)
 def _matcher(key: str, case_sensitive: bool) -> Callable[[str], object]:
     if pattern := _PATTERN.fullmatch(key):
-        # RE2 runs in linear time, whatever a user writes.
-        options, flags = re2.Options(), "".join(set(pattern[2]) & set("ims"))
-        options.log_errors = False
-        return re2.compile(f"(?{flags}){pattern[1]}" if flags else pattern[1], options).search  # type: ignore[no-any-return]
+        flags = "".join(sorted(set(pattern[2]) & set("ims")))
+        return compiled(f"(?{flags}){pattern[1]}" if flags else pattern[1]).search  # type: ignore[no-any-return]
     # Whole words only, where the script has words: "cat" is not in "category", but 北京 is in 在北京工作.
     key = key.strip()
     before, after = (bool(regex.match(_SPACED, edge, regex.V1)) for edge in (key[0], key[-1]))

@@ -126,6 +126,7 @@ class Migration(migrations.Migration):
                     "kind",
                     models.SmallIntegerField(
                         choices=[
+                            (0, "Passage"),
                             (1, "Message"),
                             (2, "Self Memory"),
                             (3, "Interaction Memory"),
@@ -708,6 +709,42 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE, to="memory.workspace", verbose_name="workspace"
             ),
         ),
+        migrations.CreateModel(
+            name="Redaction",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("find", models.CharField(max_length=1000, verbose_name="find")),
+                (
+                    "is_pattern",
+                    models.BooleanField(
+                        default=False, help_text="In RE2's syntax.", verbose_name="is a pattern"
+                    ),
+                ),
+                (
+                    "replacement",
+                    models.CharField(
+                        blank=True, default="[REDACTED]", max_length=200, verbose_name="replace with"
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="memory.workspace",
+                        verbose_name="workspace",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "redaction",
+                "verbose_name_plural": "redactions",
+            },
+        ),
         migrations.AddField(
             model_name="person",
             name="workspace",
@@ -739,6 +776,7 @@ class Migration(migrations.Migration):
                 ("digest", models.CharField(editable=False, max_length=64, unique=True)),
                 ("rights", models.JSONField(verbose_name="rights")),
                 ("characters", models.JSONField(blank=True, default=list, verbose_name="characters")),
+                ("novels", models.JSONField(blank=True, default=list, verbose_name="novels")),
                 (
                     "created_at",
                     models.DateTimeField(

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from memory.search.corpus import Corpus
 from memory.search.documents import term_code
+from memory.search.postings import Matches
 from memory.search.timeline import Scores, Timeline
 
 # As if this many other texts held none of the terms: in a corpus of three, every word would look common.
@@ -19,14 +20,26 @@ _ENOUGH_WORDS = 3
 class Keywords:
     """Term statistics come from the known rows alone, so a score betrays nothing about the others."""
 
-    def __init__(self, corpus: Corpus, timeline: Timeline, weights: Mapping[str, float]) -> None:
-        self.terms, self._timeline = list(weights), timeline
-        matches = corpus.find(np.array([term_code(term) for term in self.terms], np.uint64))
+    def __init__(
+        self,
+        corpus: Corpus,
+        timeline: Timeline,
+        weights: Mapping[str, float],
+        entities: Mapping[str, NDArray[np.intp]],
+    ) -> None:
+        self.terms, self._timeline, self._plain = [*weights, *entities], timeline, len(weights)
+        matches = corpus.find(np.array([term_code(term) for term in weights], np.uint64))
+        if entities:
+            named = [
+                Matches(np.full(len(rows), term), rows, np.ones(len(rows), np.uint16))
+                for term, rows in enumerate(entities.values(), len(weights))
+            ]
+            matches = Matches.joined([(part, 0) for part in (matches, *named)])
         places = timeline.place_of[matches.row]
         kept = np.flatnonzero(places >= 0)
         kept = kept[np.argsort(matches.term[kept] * timeline.size + places[kept], kind="stable")]
         self._term, self._place, self._count = matches.term[kept], places[kept], matches.count[kept]
-        self._weights = np.array(list(weights.values()))
+        self._weights = np.array([*weights.values(), *(1.2 if name.isascii() else 2.2 for name in entities)])
         self._holders = np.bincount(self._term, minlength=len(self.terms))
         self._idf = self._weights * _idf(self._holders, timeline.size + _UNSEEN)
         self._worth = self._idf[self._term]
@@ -69,13 +82,19 @@ class Keywords:
         size = np.array(
             [_share_of_word(term, bool(n)) for term, n in zip(self.terms, self._holders, strict=True)]
         )
+        size[self._plain :] = 1 / self._weights[self._plain :]
         rarest = np.argsort(-self._idf)
         rarest = rarest[np.cumsum(size[rarest]) - size[rarest] < _ENOUGH_WORDS]
         needed = float((self._idf * size)[rarest].sum()) or 1.0
         return np.minimum(self._summed(self._place, self._worth * size[self._term]) / needed, 1)
 
+    def rarity(self) -> dict[str, float]:
+        return dict(zip(self.terms, (self._idf / self._weights).tolist(), strict=True))
+
     def found_in(self, place: int) -> list[str]:
-        return [self.terms[term] for term in self._term[self._place == place][:12]]
+        """The rarest first."""
+        found = self._term[self._place == place]
+        return [self.terms[term] for term in found[np.argsort(-self._idf[found], kind="stable")][:12]]
 
     def _summed(self, places: NDArray[np.intp], values: Scores) -> Scores:
         return np.asarray(np.bincount(places, values, self._timeline.size), np.float64)

@@ -23,6 +23,7 @@ class Scope(models.Model):
 
 
 class Kind(models.IntegerChoices):
+    PASSAGE = 0
     MESSAGE = 1
     SELF_MEMORY = 2
     INTERACTION_MEMORY = 3

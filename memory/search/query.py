@@ -1,6 +1,6 @@
 """What a question asks for: its words, its meaning, whose words it is after, and which days."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, tzinfo
@@ -50,6 +50,7 @@ _LEANS = regex.compile(
 class Setting:
     """Where a question is asked."""
 
+    workspace_id: int
     now: datetime
     zone: tzinfo = UTC
     person: int = 0
@@ -69,12 +70,14 @@ class Query:
     spans: Sequence[tuple[float, float]] = ()
     date_weight: float = 1.0
     asks_when: bool = False
+    # Things that go by several names, each with the rows that use any of them. Each counts as one term.
+    entities: Mapping[str, NDArray[np.intp]] = field(default_factory=dict)
 
 
-def plain_query(text: str, weights: Mapping[str, float] | None = None) -> Query:
-    """For text that has no speakers and no calendar."""
-    vector, floor = _meaning(text)
-    return Query({**_weighted(text), **(weights or {})}, vector, floor)
+def plain_query(workspace_id: int, text: str, words: str, entities: Mapping[str, NDArray[np.intp]]) -> Query:
+    """For prose, which has no speakers and no calendar. `words` is the text without the entities' names."""
+    vector, floor = _meaning(text[-_MOST_CHARACTERS // 2 :], workspace_id)
+    return Query(_weighted(words), vector, floor, entities=entities)
 
 
 def understand(text: str, setting: Setting, columns: Columns, known: NDArray[np.bool_]) -> Query:
@@ -95,7 +98,7 @@ def understand(text: str, setting: Setting, columns: Columns, known: NDArray[np.
     if setting.earlier and not found and _is_follow_up(text, weights):
         weights = _weighted(_TELLING.sub(" ", " ".join(reversed(setting.earlier))[-400:]), 0.6) | weights
         topic = f"{' '.join(reversed(setting.earlier))[-400:]} {topic}"
-    vector, floor = _meaning(topic) if weights else (None, 0.0)
+    vector, floor = _meaning(topic, setting.workspace_id) if weights else (None, 0.0)
     return Query(
         terms=weights,
         vector=vector,
@@ -108,19 +111,22 @@ def understand(text: str, setting: Setting, columns: Columns, known: NDArray[np.
 
 
 def _weighted(text: str, weight: float = 1.0) -> dict[str, float]:
-    """A word counts more for being repeated, and a lone Chinese character less than a pair."""
-    counts = Counter(reversed(terms(text)))  # A long message ends with what it is asking about.
+    """A word counts more for being repeated, or near the end: a long message ends with its point."""
+    counts: dict[str, float] = defaultdict(float)
+    for distance, term in enumerate(reversed(terms(text))):
+        counts[term] += max(1 - distance / 300, 0.5)
+    # A lone Chinese character says less than a pair.
     return {
         term: weight * 3 * count / (count + 2) * (0.7 if len(term) == 1 and not term.isascii() else 1)
         for term, count in islice(counts.items(), _MOST_TERMS)
     }
 
 
-def _meaning(text: str) -> tuple[Vectors | None, float]:
+def _meaning(text: str, workspace_id: int) -> tuple[Vectors | None, float]:
     current = slot()
     if not (embedder := current.embedder) or not text.strip() or not embedder.reads(text):
         return None, 0.0
-    vectors = current.embed([text])
+    vectors = current.embed([current.outgoing(text, workspace_id)])
     return None if vectors is None else vectors[0], embedder.floor(text)
 
 

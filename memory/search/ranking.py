@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from memory.embeddings.embedder import likeness
 from memory.language.terms import word_count
 from memory.search.corpus import Corpus
 from memory.search.keywords import Keywords
@@ -31,7 +32,7 @@ class Weights:
 
     keyword: float = 0.7
     introduced: float = 1.2
-    meaning: float = 2.6
+    meaning: float = 2.4
     nearby_words: float = 1.6
     after_match: float = 0.6
     after_question: float = 1.6
@@ -45,7 +46,9 @@ class Weights:
     opening: float = 0.6
     tells_when: float = 0.4
     asked_when: float = 1.7
-    only_asks: float = -0.4
+    only_asks: float = -0.6
+    # How steeply scores fall from the best match.
+    contrast: float = 2
 
 
 CHAT = Weights()
@@ -67,7 +70,7 @@ class Ranking:
         self.signals: dict[str, Scores] = {}
         # From 0 to 1, for each place: its score, and how much of the query's words and meaning it has.
         self.scores, self.coverage, self.likeness = np.zeros((3, self.timeline.size))
-        self.keywords = Keywords(corpus, self.timeline, query.terms)
+        self.keywords = Keywords(corpus, self.timeline, query.terms, query.entities)
         if self.timeline.size:
             self._score(corpus, query, weights)
 
@@ -139,7 +142,7 @@ class Ranking:
         )
         by_date = dated * (0.3 if query.terms else 0.8)
         relevance = 1 - (1 - np.minimum(self.coverage * 1.2, 0.9)) * (1 - 0.9 * self.likeness) * (1 - by_date)
-        self.scores = _unit(total + self.signals["importance"]) ** 2 * relevance.max()
+        self.scores = _unit(total + self.signals["importance"]) ** w.contrast * relevance.max()
 
     def _meaning(self, corpus: Corpus, query: Query, keyword: Scores) -> Scores:
         """A text with no vector, as yet or in its language, is judged by its words."""
@@ -148,7 +151,7 @@ class Ranking:
         cosines = corpus.similarities(query.vector)[self.timeline.rows].astype(np.float64)
         if not (embedded := cosines != 0).any():
             return keyword
-        self.likeness = np.clip((cosines - query.floor) / (0.65 * (1 - query.floor)), 0, 1)
+        self.likeness = likeness(cosines, query.floor)
         usual = (
             np.median(cosines[embedded])
             if np.count_nonzero(embedded) >= 20

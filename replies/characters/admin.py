@@ -10,7 +10,7 @@ from unfold import widgets
 from memory.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
 from memory.characters.changes import SETTINGS
 from memory.characters.models import Character
-from memory.errors import Problem
+from memory.forms import refused_at
 from replies.characters.changes import delete_character, put_character
 from replies.pacing import options
 from replies.pacing.models import overrides_of
@@ -45,10 +45,8 @@ class _PacingForm(forms.ModelForm):
 
     def clean(self) -> None:
         super().clean()
-        try:
+        with refused_at(self, "min_delay_ms"):
             options.check(self.pacing())
-        except Problem as problem:
-            self.add_error("min_delay_ms", problem.details[0][1])
 
 
 CharacterForm = type(

@@ -26,7 +26,7 @@ def consumers_of(access: Access) -> QuerySet[Consumer]:
     rows = Consumer.objects.filter(workspace=access.workspace_id).order_by("name", "pk")
     if access.characters is None:
         return rows
-    return rows.filter(characters__in=[*access.characters, _joined(access.characters)])
+    return rows.filter(characters__in=[*access.characters, _joined(access.characters)]).exclude(characters="")
 
 
 def free_leases() -> None:

@@ -41,6 +41,8 @@ class Subscription:
         """Authenticates an ASGI request."""
         access = authenticate(dict(scope["headers"]).get(b"authorization", b"").decode("latin-1"))
         access.require(Right.READ)
+        if access.characters == frozenset():
+            raise Problem(Reason.FORBIDDEN, "This key is limited to novels, which have no events.")
         query = read_query(shape, QueryDict(scope["query_string"]))
         if "character" not in query:
             return cls(access, access.characters, query)

@@ -6,18 +6,17 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from memory.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter, access_of
-from memory.errors import Problem
+from memory.forms import refused_at
 from replies.webhooks.changes import change_webhook, check_url, create_webhook, delete_webhook
 from replies.webhooks.models import Dispatch, Webhook
 
 
 class WebhookForm(forms.ModelForm):
     def clean_url(self) -> str:
-        try:
-            check_url(self.cleaned_data["url"])
-        except Problem as problem:
-            raise forms.ValidationError(problem.details[0][1]) from None
-        return str(self.cleaned_data["url"])
+        url = str(self.cleaned_data["url"])
+        with refused_at(self, "url"):
+            check_url(url)
+        return url
 
 
 @admin.register(Webhook)

@@ -64,6 +64,6 @@ def _character(access: Access, ref: str | None) -> str:
         return ref
     if access.characters is None:
         return ""
-    if len(access.characters) > 1:
+    if len(access.characters) != 1:
         raise Problem.at("character", "This key is limited to some characters, so name one of them.")
     return next(iter(access.characters))

@@ -117,3 +117,13 @@ def test_in_a_group_recall_follows_the_speaker_and_not_what_was_overheard(api):
     group.say("What is the parrot called?")
     group.say("今天吃什么", user_id="u2", interrupt=False)
     assert "Zanzibar" in prompt(group.context(user_id="u1", max_tokens=400))
+
+
+def test_a_long_conversation_keeps_a_summary_of_what_may_be_known(api, chat):
+    needle = "Last spring my grandmother finally sold the old orchard and moved into town with us"
+    chat.history([{**row, "message_id": n} for n, row in enumerate(long_chat(needle, "ok"))])
+    assert [item["text"] for item in chat.say("hello")["context"]["items"] if item["kind"] == "summary"] == [
+        needle
+    ]
+    api.delete(f"{chat.path}/messages/20")
+    assert "orchard" not in prompt(chat.say("hello again")["context"])

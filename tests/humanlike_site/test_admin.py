@@ -3,9 +3,11 @@ import re
 import pytest
 from django.contrib import admin
 from django.contrib.auth.models import Group, User
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from context.conversations.models import Message
+from context.novels.models import Chapter, Element, Novel
 from humanlike_site.installation import migrate
 from memory.access.models import Scoped, Workspace
 from memory.characters.models import Character, Person
@@ -28,6 +30,11 @@ def filled(api, access, settings, clock):
     api.chat("c2").say("I live in Porto")
     api.memories().add("self", MARKUP, triggerKeys=["lamp"])
     api.memories().relate("bo", description=MARKUP)
+    novel = api.novel().write(MARKUP, title=MARKUP)
+    for ref in ("a", "b"):
+        novel.element(ref, MARKUP, aliases=["x", {"name": "y", "known_from": "1"}])
+    api.post(f"{novel.path}/links", {"source": "a", "target": "b", "relationship": MARKUP})
+    api.put("/api/v1/redactions", {"replacements": {MARKUP: "x"}})
     clock.run(3)
     learn()
     Consumer.objects.create(workspace_id=access.workspace_id, name="bot", cursor=0)
@@ -125,3 +132,32 @@ def test_the_delete_page_counts_what_goes_too(admin_client, filled):
         admin_client.get(page(Workspace, "delete", Workspace.objects.get().pk)).context["model_count"]
     )
     assert (counts["characters"], counts["messages"], counts["memories"]) == (2, 3, Memory.objects.count())
+
+
+def test_a_novel_is_uploaded_and_edited(admin_client, access, novel, django_capture_on_commit_callbacks):
+    form = {"workspace": access.workspace_id, "ref": "book", "sub_plots": "a\r\nb"}
+    refused = admin_client.post(
+        page(Novel, "add"), form | {"manuscript": SimpleUploadedFile("a.docx", b"PK\x03\x04")}
+    )
+    assert "Word" in refused.context["adminform"].form.errors["manuscript"][0]
+    with django_capture_on_commit_callbacks(execute=True):
+        admin_client.post(
+            page(Novel, "add"), form | {"manuscript": SimpleUploadedFile("a.md", b"# A\nOne.\n# B\nTwo.")}
+        )
+    pk, when = Novel.objects.get().pk, {"written_at_0": "2026-01-01", "written_at_1": "00:00"}
+    admin_client.post(
+        page(Chapter, "add"), {"novel": pk, "ref": "new", "number": 1, "text": "An egret.", **when}
+    )
+    assert ([c["id"] for c in novel.chapters()], novel.found("egret")) == (["new", "1", "2"], ["An egret."])
+    element = {"novel": pk, "ref": "e", "type": "character", "name": "Odile", "importance": 0.5}
+    assert (
+        "aliases"
+        in admin_client.post(page(Element, "add"), element | {"aliases": "O @ 9"})
+        .context["adminform"]
+        .form.errors
+    )
+    admin_client.post(page(Element, "add"), element | {"aliases": "Odie\r\nthe Swan @ 2"})
+    assert Element.objects.get().other_names() == [("Odie", ""), ("the Swan", "2")]
+    assert admin_client.post(
+        page(Chapter, "delete", Chapter.objects.get(ref="2").pk), {"post": "yes"}
+    ).context["protected"]

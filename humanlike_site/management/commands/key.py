@@ -30,6 +30,9 @@ class Command(BaseCommand):
         create.add_argument(
             "--character", type=_ref, action="append", default=[], help="Limit it. May be repeated."
         )
+        create.add_argument(
+            "--novel", type=_ref, action="append", default=[], help="Limit it. May be repeated."
+        )
         create.add_argument("--expires", type=_duration, help="Such as 12h or 30d.")
         actions.add_parser("list").add_argument("--workspace")
         revoke = actions.add_parser("revoke", help="Stop a key, and close its sockets.")
@@ -56,6 +59,7 @@ class Command(BaseCommand):
             options["name"],
             rights=options["can"],
             characters=options["character"],
+            novels=options["novel"],
             expires_at=timezone.now() + options["expires"] if options["expires"] else None,
         )
         self.stdout.write(secret)
@@ -63,7 +67,7 @@ class Command(BaseCommand):
     def _list(self, keys: list[ApiKey]) -> None:
         rows = [["PREFIX", "NAME", "WORKSPACE", "CAN", "LIMITED TO", "STATE", "EXPIRES"]]
         for key in keys:
-            reach = ",".join(key.characters) or "-"
+            reach = ",".join([*key.characters, *key.novels]) or "-"
             expires = f"{key.expires_at:%Y-%m-%d %H:%M}Z" if key.expires_at else "-"
             rows.append(
                 [key.prefix, key.name, key.workspace.name, ",".join(key.rights), reach, key.state, expires]

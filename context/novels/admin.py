@@ -1,0 +1,184 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from unfold.widgets import UnfoldAdminFileFieldWidget, UnfoldBooleanWidget
+
+from context.novels import changes
+from context.novels.manuscripts.importing import check_replaceable, import_manuscript, read_file
+from context.novels.models import Chapter, Element, Link, Novel
+from context.novels.shapes import NovelIn
+from memory.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
+from memory.forms import Lines, refused_at
+
+_REVEALED = " @ "
+
+
+class NovelForm(forms.ModelForm):
+    sub_plots = Lines(label=_("Sub-plots"), help_text=_("One a line."))
+    manuscript = forms.FileField(
+        label=_("Manuscript"),
+        required=False,
+        widget=UnfoldAdminFileFieldWidget,
+        help_text=_("A text or Markdown file."),
+    )
+    replace = forms.BooleanField(
+        label=_("Replace the chapters that it has"), required=False, widget=UnfoldBooleanWidget
+    )
+
+    def clean(self) -> None:
+        super().clean()
+        if file := self.cleaned_data.pop("manuscript", None):
+            with refused_at(self, "manuscript"):
+                self.cleaned_data["manuscript"] = manuscript = read_file(file.read())
+                if self.instance.pk:
+                    check_replaceable(self.instance, manuscript, self.cleaned_data["replace"])
+
+
+@admin.register(Novel)
+class NovelAdmin(ScopedAdmin):
+    form = NovelForm
+    list_display = ["ref", "title", "genre", "workspace", "created_at"]
+    list_filter = [("workspace", ScopedFilter)]
+    list_select_related = ["workspace"]
+    search_fields = ["ref", "title"]
+    fixed_fields = ("workspace", "ref")
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        upload = ["manuscript", "replace"] if not obj or self.has_change_permission(request, obj) else []
+        return ["workspace", "ref", *upload, *NovelIn._declared_fields]
+
+    def save_model(self, request: HttpRequest, obj: Novel, form: Any, change: bool) -> None:
+        access, given = access_of(request).within(obj.workspace_id), form.cleaned_data
+        novel, _ = changes.ensure_novel(access, obj.ref)
+        changes.save_novel(access, novel, {name: given[name] for name in NovelIn._declared_fields})
+        obj.pk = novel.pk
+        if manuscript := given.get("manuscript"):
+            # The admin wraps a save in one transaction, which a long import must not be part of.
+            transaction.on_commit(lambda: import_manuscript(access, novel.ref, manuscript, given["replace"]))
+
+    def delete_model(self, request: HttpRequest, obj: Novel) -> None:
+        changes.delete_novel(access_of(request), obj)
+
+
+class _PartForm(forms.ModelForm):
+    def novel(self) -> Novel | None:
+        return self.instance.novel if self.instance.pk else self.cleaned_data.get("novel")
+
+    def clean(self) -> None:
+        super().clean()
+        if novel := self.novel():
+            with refused_at(self, "known_from"):
+                changes.check_chapters(novel, [self.cleaned_data.get("known_from", "")])
+
+
+class _PartAdmin(ScopedAdmin):
+    list_filter: list[Any] = [("novel", ScopedFilter)]
+    fixed_fields: tuple[str, ...] = ("novel", "ref")
+
+    def given(self, form: Any) -> dict[str, Any]:
+        return {name: value for name, value in form.cleaned_data.items() if name not in ("novel", "ref")}
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        changes.delete_part(access_of(request), obj)
+
+
+class ChapterForm(_PartForm):
+    key_events = Lines(label=_("Key events"), help_text=_("One a line."))
+
+    def clean_text(self) -> str:
+        return str(self.cleaned_data["text"]).replace("\r\n", "\n")
+
+    def clean(self) -> None:
+        super().clean()
+        novel = self.novel()
+        if novel and novel.chapters.filter(ref=self.cleaned_data.get("ref")).exists():
+            self.add_error("ref", _("This novel has a chapter with that id."))
+
+
+@admin.register(Chapter)
+class ChapterAdmin(_PartAdmin):
+    form = ChapterForm
+    list_display = ["number", "title", "novel", "word_count", "status"]
+    list_display_links = ["number", "title"]
+    list_select_related = ["novel"]
+    search_fields = ["title", "=ref"]
+    ordering = ["novel", "number"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Chapter]:
+        return super().get_queryset(request).filter(scope=F("novel__scope")).defer("text", "digest")
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        names, counts, needed, _protected = super().get_deleted_objects(objs, request)
+        named = [chapter for chapter in objs if chapter.ref in changes.revealing_chapters(chapter.novel)]
+        return names, counts, needed, [_("What is known from chapter %s") % chapter for chapter in named]
+
+    def save_model(self, request: HttpRequest, obj: Chapter, form: Any, change: bool) -> None:
+        obj.pk = changes.save_chapter(access_of(request), obj.novel, obj.ref, self.given(form))[0].pk
+
+    def delete_model(self, request: HttpRequest, obj: Chapter) -> None:
+        changes.delete_chapter(access_of(request), obj)
+
+
+class ElementForm(_PartForm):
+    aliases = Lines(
+        label=_("Aliases"), help_text=_("One a line. For one that chapter 22 reveals, write: the Count @ 22")
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["aliases"] = [
+            _REVEALED.join(filter(None, alias)) for alias in self.instance.other_names()
+        ]
+
+    def clean_aliases(self) -> list[Any]:
+        parts = [line.partition(_REVEALED) for line in self.cleaned_data["aliases"]]
+        if novel := self.novel():
+            with refused_at(self, "aliases"):
+                changes.check_chapters(novel, [chapter.strip() for *_, chapter in parts])
+        return [
+            {"name": name.strip(), "known_from": chapter.strip()} if chapter else name
+            for name, _, chapter in parts
+        ]
+
+
+@admin.register(Element)
+class ElementAdmin(_PartAdmin):
+    form = ElementForm
+    list_display = ["name", "type", "novel", "importance", "known_from"]
+    list_filter = [("novel", ScopedFilter), "type"]
+    list_select_related = ["novel"]
+    search_fields = ["name", "=ref", "description"]
+    ordering = ["novel", "-importance"]
+
+    def save_model(self, request: HttpRequest, obj: Element, form: Any, change: bool) -> None:
+        obj.pk = changes.save_element(access_of(request), obj.novel, obj.ref, self.given(form))[0].pk
+
+
+class LinkForm(_PartForm):
+    def novel(self) -> Novel | None:
+        source = self.instance.source if self.instance.pk else self.cleaned_data.get("source")
+        return source.novel if source else None
+
+    def clean(self) -> None:
+        super().clean()
+        if (target := self.cleaned_data.get("target")) and self.novel() not in (None, target.novel):
+            self.add_error("target", _("Belongs to another novel."))
+
+
+@admin.register(Link)
+class LinkAdmin(_PartAdmin):
+    form = LinkForm
+    list_display = fields = ["source", "relationship", "target", "strength", "known_from"]
+    list_select_related = autocomplete_fields = ["source", "target"]
+    fixed_fields = ("source", "relationship", "target")
+
+    def save_model(self, request: HttpRequest, obj: Link, form: Any, change: bool) -> None:
+        saved, _ = changes.save_link(
+            access_of(request), obj.source.novel, {name: getattr(obj, name) for name in self.fields}
+        )
+        obj.pk, obj.ref = saved.pk, saved.ref

@@ -1,0 +1,121 @@
+"""A novel in memory. After an edit, only the chapters that changed are read again."""
+
+import threading
+from bisect import bisect_left
+from collections import OrderedDict
+from functools import cached_property, lru_cache
+from uuid import UUID
+
+import numpy as np
+
+from context.novels.models import Chapter, Novel
+from context.novels.names import Group, group_names
+from memory.database import batches
+from memory.language.tokens import count_tokens
+
+_MOST_CHARACTERS = 20_000_000
+
+
+def positions(text: str, name: str) -> list[int]:
+    """Where a name is used as a whole word. A capital counts: "Rose" is no flower."""
+    found = []
+    for spelling in {name, name[0].upper() + name[1:], name.upper()} if name[0] < "\u2e80" else [name]:
+        at = text.find(spelling)
+        while at >= 0:
+            end = at + len(spelling)
+            if not (_joins(text[at - 1 : at], spelling[0]) or _joins(text[end : end + 1], spelling[-1])):
+                found.append(at)
+            at = text.find(spelling, end)
+    return sorted(found)
+
+
+def _joins(outside: str, inside: str) -> bool:
+    return outside.isalnum() and inside.isalnum() and max(outside, inside) < "\u2e80"
+
+
+class Leaf:
+    """One chapter, and what has been looked up in it."""
+
+    def __init__(self, chapter: Chapter) -> None:
+        self.chapter, self.text = chapter, chapter.text
+        self._positions: dict[str, list[int]] = {}
+
+    def positions(self, name: str) -> list[int]:
+        if name not in self._positions:
+            if len(self._positions) > 5000:
+                self._positions = {}
+            self._positions[name] = found = positions(self.text, name)
+            return found
+        return self._positions[name]
+
+    @cached_property
+    def tokens(self) -> int:
+        return count_tokens(self.text)
+
+    @cached_property
+    def sentences(self) -> list[tuple[int, str]]:
+        """Its main ones, best first, each with its place."""
+        return [
+            (start, " ".join(self.text[start:end].split())) for start, end in self.chapter.digest["sentences"]
+        ]
+
+    @cached_property
+    def passages(self) -> np.ndarray:
+        return np.array(self.chapter.digest["passages"], np.intp).reshape(-1, 2)
+
+
+class Book:
+    """A chapter's *place* is its index in `leaves`. Never read `number` from a leaf, which may be older."""
+
+    def __init__(self, novel: Novel, old: "Book | None") -> None:
+        self.revision = novel.revision
+        order = list(novel.chapters.values_list("pk", "revision"))
+        known = {(leaf.chapter.pk, leaf.chapter.revision): leaf for leaf in old.leaves} if old else {}
+        leaves = {pk: known[pk, revision] for pk, revision in order if (pk, revision) in known}
+        for batch in batches([pk for pk, _ in order if pk not in leaves], 100):
+            leaves |= {chapter.pk: Leaf(chapter) for chapter in Chapter.objects.filter(pk__in=batch)}
+        self.leaves: list[Leaf] = [leaves[pk] for pk, _ in order if pk in leaves]
+        self.place_of = {leaf.chapter.ref: place for place, leaf in enumerate(self.leaves)}
+        self.size = sum(len(leaf.text) for leaf in self.leaves)
+        self.elements = list(novel.element_set.order_by("-importance", "pk"))
+        # The names that recur in the chapters before a place.
+        self.names_before = lru_cache(8)(self._group_before)
+        self.links = list(novel.link_set.order_by("-strength", "pk"))
+
+    @cached_property
+    def _totals(self) -> dict[str, list[tuple[int, list[int]]]]:
+        """For each name: its running totals after each chapter that uses it."""
+        totals: dict[str, list[tuple[int, list[int]]]] = {}
+        for place, leaf in enumerate(self.leaves):
+            for name, uses in leaf.chapter.digest["names"].items():
+                history = totals.setdefault(name, [])
+                history.append(
+                    (place, [a + b for a, b in zip(uses, history[-1][1], strict=True)] if history else uses)
+                )
+        return totals
+
+    def _group_before(self, end: int) -> list[Group]:
+        found = {
+            name: bisect_left(history, (end,))
+            for name, history in self._totals.items()
+            if history[0][0] < end
+        }
+        return group_names({name: self._totals[name][count - 1][1] for name, count in found.items()})
+
+
+_books: OrderedDict[UUID, Book] = OrderedDict()
+_lock = threading.Lock()
+
+
+def open_book(novel: Novel) -> Book:
+    token = novel.scope.token
+    if (book := _books.get(token)) is None or book.revision != novel.revision:
+        book = Book(novel, book)
+    with _lock:
+        _books[token] = book
+        _books.move_to_end(token)
+        while len(_books) > 1 and (
+            len(_books) > 50 or sum(kept.size for kept in _books.values()) > _MOST_CHARACTERS
+        ):
+            _books.popitem(last=False)
+    return book

@@ -1,0 +1,61 @@
+"""What is worked out when a chapter is saved: its passages, its main sentences, and the names in it."""
+
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from context.compression.summaries import main_sentences
+from context.novels.models import Chapter
+from context.novels.names import find_names
+from memory.language.scripts import CJK, is_chinese
+from memory.language.sentences import sentence_ends
+from memory.search.documents import add_documents, analyse
+from memory.search.models import Document, Kind
+
+_WORD = regex.compile(rf"[{CJK}]|[[\p{{L}}\p{{N}}]--[{CJK}]][[\p{{L}}\p{{N}}'’-]--[{CJK}]]*", regex.V1)
+
+
+def prepare(chapter: Chapter) -> list[Document]:
+    """Sets the chapter's derived fields, and returns its passages. It is slow, and needs no transaction."""
+    text = chapter.text
+    spans = list(passage_spans(text))
+    chapter.digest = {"passages": spans, "sentences": main_sentences(text, 10), "names": find_names(text)}
+    chapter.word_count = word_count(text)
+    return [analyse(Document(kind=Kind.PASSAGE, at=start), text[start:end]) for start, end in spans]
+
+
+def store_passages(chapter: Chapter, passages: Sequence[Document]) -> None:
+    for passage in passages:
+        passage.thread = chapter.pk
+    if passages:
+        add_documents(chapter.scope_id, passages)
+
+
+def word_count(text: str) -> int:
+    """As editors count: each Chinese character is a word."""
+    return len(_WORD.findall(text))
+
+
+def passage_spans(text: str) -> Iterator[tuple[int, int]]:
+    """About 200 tokens each. They end with a paragraph if they can, and else with a sentence."""
+    size = 150 if is_chinese(text) else 700
+    start = 0
+    for end in (*sentence_ends(text, [False] * (len(text) + 1)), len(text)):
+        while end - start > size * 3:
+            cut = (
+                max(
+                    text.rfind(" ", start + size, start + size * 2),
+                    text.rfind("，", start + size, start + size * 2),
+                )
+                + 1
+            )
+            yield from _trimmed(text, start, start := cut or start + size * 2)
+        is_paragraph = text[end - 1 : end] == "\n"
+        if end - start >= size * (0.6 if is_paragraph else 1) or end == len(text):
+            yield from _trimmed(text, start, start := end)
+
+
+def _trimmed(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    if content := text[start:end].strip():
+        first = text.index(content[0], start)
+        yield first, first + len(content)

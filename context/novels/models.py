@@ -1,0 +1,161 @@
+from typing import Any
+
+from django.core.validators import MaxLengthValidator
+from django.db import models
+from django.utils.timezone import now
+from django.utils.translation import gettext_lazy as _
+
+from memory import limits
+from memory.access.models import Scoped, Workspace
+from memory.memories.models import UNIT_INTERVAL
+from memory.refs import ref_field
+from memory.search.models import Scope
+
+
+def _label(name: Any) -> "models.CharField[str, str]":
+    return models.CharField(name, max_length=limits.NAME_LENGTH, blank=True, default="")
+
+
+def _prose(name: Any, length: int = limits.TEXT_LENGTH) -> "models.TextField[str, str]":
+    return models.TextField(name, blank=True, default="", validators=[MaxLengthValidator(length)])
+
+
+def _known_from() -> "models.CharField[str, str]":
+    """A chapter's id and no foreign key, since replacing the manuscript replaces every chapter's row."""
+    help_text = _("The id of the chapter that reveals it. Empty: always known.")
+    return models.CharField(
+        _("known from"), max_length=limits.ID_LENGTH, blank=True, default="", help_text=help_text
+    )
+
+
+class Novel(Scoped):
+    workspace_path = "workspace"
+    character_path = None
+    novel_path = "ref"
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, verbose_name=_("workspace"))
+    ref = ref_field()
+    title = _label(_("title"))
+    genre = _label(_("genre"))
+    theme = _prose(_("theme"))
+    setting = _prose(_("setting"))
+    main_plot = _prose(_("main plot"))
+    sub_plots = models.JSONField(_("sub-plots"), default=list, blank=True)
+    progress = models.FloatField(_("progress"), null=True, blank=True)
+    style_guide = _prose(_("style guide"))
+    # What a manuscript had before its first chapter and after its last. It is kept, and never searched.
+    front_matter = models.TextField(blank=True, default="", editable=False)
+    back_matter = models.TextField(blank=True, default="", editable=False)
+    # Holds the chapters that count. An import fills another, and then points this at it.
+    scope = models.OneToOneField(Scope, models.RESTRICT, editable=False)
+    # Raising it is the novel's lock, and outdates all that is cached about it.
+    revision = models.BigIntegerField(default=0, editable=False)
+    created_at = models.DateTimeField(_("created"), default=now, editable=False)
+
+    class Meta:
+        verbose_name = _("novel")
+        verbose_name_plural = _("novels")
+        constraints = [models.UniqueConstraint(fields=["workspace", "ref"], name="novel_ref")]
+
+    def __str__(self) -> str:
+        return self.title or self.ref
+
+    @property
+    def chapters(self) -> models.QuerySet["Chapter"]:
+        return Chapter.objects.filter(scope=self.scope_id).order_by("number")
+
+
+class OfNovel(Scoped):
+    workspace_path = "novel__workspace"
+    character_path = None
+    novel_path = "novel__ref"
+
+    novel = models.ForeignKey(Novel, models.CASCADE, verbose_name=_("novel"))
+    ref = ref_field()
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.ref
+
+
+class Chapter(OfNovel):
+    scope = models.ForeignKey(Scope, models.CASCADE, db_index=False, editable=False)
+    number = models.PositiveIntegerField(
+        _("number"), blank=True, help_text=_("Its position. The others shift to make room.")
+    )
+    title = _label(_("title"))
+    text = _prose(_("text"), limits.CHAPTER_LENGTH)
+    summary = _prose(_("summary"))
+    key_events = models.JSONField(_("key events"), default=list, blank=True)
+    status = _label(_("status"))
+    scene = _prose(_("scene"))
+    mood = _label(_("mood"))
+    perspective = _label(_("perspective"))
+    tense = _label(_("tense"))
+    written_at = models.DateTimeField(_("written"), default=now)
+    # Derived from this chapter's text alone, so it can spoil no other: see indexing.py.
+    digest = models.JSONField(default=dict, editable=False)
+    word_count = models.PositiveIntegerField(_("words"), default=0, editable=False)
+    # The novel's revision when it was last saved.
+    revision = models.BigIntegerField(default=0, editable=False)
+
+    class Meta:
+        verbose_name = _("chapter")
+        verbose_name_plural = _("chapters")
+        constraints = [models.UniqueConstraint(fields=["scope", "ref"], name="chapter_ref")]
+        # It holds all that a book needs to see what has changed, without reading past any text.
+        indexes = [models.Index(fields=["scope", "number", "revision"], name="chapter_order")]
+
+
+class Element(OfNovel):
+    class Type(models.TextChoices):
+        CHARACTER = "character", _("character")
+        LOCATION = "location", _("location")
+        PLOT_THREAD = "plot_thread", _("plot thread")
+        ARC = "arc", _("arc")
+        CONFLICT = "conflict", _("conflict")
+        THEME = "theme", _("theme")
+        RULE = "rule", _("rule")
+        CULTURE = "culture", _("culture")
+        TECHNOLOGY = "technology", _("technology")
+        EVENT = "event", _("event")
+
+    type = models.CharField(_("type"), max_length=11, choices=Type.choices)
+    name = models.CharField(_("name"), max_length=limits.NAME_LENGTH)
+    # Strings, or {"name", "known_from"}.
+    aliases = models.JSONField(_("aliases"), default=list, blank=True)
+    description = _prose(_("description"))
+    role = _label(_("role"))
+    personality = _prose(_("personality"))
+    importance = models.FloatField(_("importance"), default=0.5, validators=UNIT_INTERVAL)
+    status = _label(_("status"))
+    known_from = _known_from()
+
+    class Meta:
+        verbose_name = _("story element")
+        verbose_name_plural = _("story elements")
+        constraints = [models.UniqueConstraint(fields=["novel", "ref"], name="element_ref")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def other_names(self) -> list[tuple[str, str]]:
+        """Each alias, with the id of the chapter that reveals it, or ""."""
+        return [
+            (a, "") if isinstance(a, str) else (a["name"], a.get("known_from") or "") for a in self.aliases
+        ]
+
+
+class Link(OfNovel):
+    source = models.ForeignKey(Element, models.CASCADE, related_name="+", verbose_name=_("source"))
+    target = models.ForeignKey(Element, models.CASCADE, related_name="+", verbose_name=_("target"))
+    relationship = models.CharField(_("relationship"), max_length=limits.NAME_LENGTH)
+    strength = models.FloatField(_("strength"), default=0.5, validators=UNIT_INTERVAL)
+    known_from = _known_from()
+
+    class Meta:
+        verbose_name = _("link")
+        verbose_name_plural = _("links")
+        constraints = [models.UniqueConstraint(fields=["source", "target", "relationship"], name="link_once")]

@@ -1,0 +1,152 @@
+"""A novel as it is known at some point. This is the only statement of the rule against spoilers."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from context.novels.book import Leaf, open_book, positions
+from context.novels.models import Element, Link, Novel
+from context.novels.names import find_names, group_names, kind_of
+from memory.errors import Problem, Reason
+from memory.search.corpus import Corpus, indexes
+
+
+@dataclass(frozen=True, eq=False)
+class Entity:
+    """An element that the author listed, or a name that was recognised in the text."""
+
+    type: str
+    names: tuple[str, ...]
+    element: Element | None = None
+    uses: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.names[0]
+
+    def count_in(self, leaves: Sequence[Leaf]) -> int:
+        """A name that holds another of its names is counted by that one."""
+        names = [
+            name for name in self.names if not any(other != name and other in name for other in self.names)
+        ]
+        return sum(len(leaf.positions(name)) for name in names for leaf in leaves)
+
+    @property
+    def id(self) -> str:
+        return self.element.ref if self.element else self.name
+
+
+class Story:
+    """Up to and including one chapter, or the whole. With `draft`, that chapter's stored text is not read."""
+
+    def __init__(
+        self, novel: Novel, up_to: str | None = None, draft: str | None = None, field: str = "chapter_id"
+    ) -> None:
+        self.novel, self.book, self._draft = novel, open_book(novel), draft
+        if up_to is not None and up_to not in self.book.place_of:
+            raise Problem.at(field, f"There is no chapter '{up_to}'.", Reason.NOT_FOUND)
+        self.place = len(self.book.leaves) - 1 if up_to is None else self.book.place_of[up_to]
+        self.leaves = self.book.leaves[: self.place + (draft is None)]
+
+    def is_known(self, known_from: str) -> bool:
+        return not known_from or self.book.place_of.get(known_from, self.place + 1) <= self.place
+
+    @cached_property
+    def listed(self) -> list[Entity]:
+        """The most important first."""
+        return [
+            Entity(
+                e.type,
+                tuple(dict.fromkeys([e.name, *(name for name, at in e.other_names() if self.is_known(at))])),
+                e,
+            )
+            for e in self.book.elements
+            if self.is_known(e.known_from)
+        ]
+
+    @cached_property
+    def recognised(self) -> list[Entity]:
+        """The most used first. A hidden element's name may be here: the text has used it, and that is all it tells."""
+        groups, entities = self.book.names_before(len(self.leaves)), []
+        taken = {name for entity in self.listed for name in entity.names}
+        for names, uses in (*groups, *group_names(find_names(self._draft or ""))):
+            if taken.isdisjoint(names) and names[0].removeprefix("Mr. ") not in taken:
+                entities.append(Entity(kind_of(uses) or "", names, None, sum(uses)))
+                taken.update(names)
+        return sorted(entities, key=lambda entity: -entity.uses)
+
+    def links(self) -> Iterator[tuple[Entity, Link, Entity]]:
+        known = {entity.element.pk: entity for entity in self.listed if entity.element}
+        for link in self.book.links:
+            if self.is_known(link.known_from) and link.source_id in known and link.target_id in known:
+                yield known[link.source_id], link, known[link.target_id]
+
+    def named_in(
+        self, text: str, among: Iterable[Entity] | None = None
+    ) -> dict[Entity, list[tuple[int, int]]]:
+        """Each with its spans, the most often named first. Where two names overlap, the longer has it."""
+        upper = text.upper()
+        entities = (*self.listed, *self.recognised) if among is None else among
+        present = [(name, entity) for entity in entities for name in entity.names if name.upper() in upper]
+        taken, found = bytearray(len(text)), dict[Entity, list[tuple[int, int]]]()
+        for name, entity in sorted(present, key=lambda pair: -len(pair[0])):
+            for at in positions(text, name):
+                if not any(taken[at : at + len(name)]):
+                    taken[at : at + len(name)] = b"\x01" * len(name)
+                    found.setdefault(entity, []).append((at, at + len(name)))
+        return dict(sorted(found.items(), key=lambda item: -len(item[1])))
+
+    def appearances(self, names: Sequence[str]) -> Iterator[tuple[Leaf, list[int]]]:
+        """Each chapter that uses any of these names, and where."""
+        for leaf in self.leaves:
+            if found := [at for name in names for at in leaf.positions(name)]:
+                if len(names) > 1:  # One name may be part of another.
+                    ends = sorted((at, at + len(name)) for name in names for at in leaf.positions(name))
+                    found = [at for (_, before), (at, _) in pairwise([(0, 0), *ends]) if at >= before]
+                yield leaf, found
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        scope = self.novel.scope
+        return Corpus([indexes.snapshot(scope.pk, scope.token, scope.revision)])
+
+    @cached_property
+    def places(self) -> NDArray[np.intp]:
+        """For each row of the corpus, its chapter's place, or -1 if it is not known here."""
+        columns, known = (
+            self.corpus.columns,
+            {leaf.chapter.pk: place for place, leaf in enumerate(self.leaves)},
+        )
+        threads, inverse = np.unique(columns.thread, return_inverse=True)
+        places = np.array([known.get(thread, -1) for thread in threads.tolist()], np.intp)[inverse]
+        return np.where(columns.alive, places, -1)
+
+    def rows_naming(self, names: Sequence[str]) -> NDArray[np.intp]:
+        rows, keys = self._in_order
+        wanted = [
+            leaf.chapter.pk * 2**21 + at
+            for name in names
+            for leaf in self.leaves
+            for at in leaf.positions(name)
+        ]
+        return (
+            np.unique(rows[np.searchsorted(keys, wanted, side="right") - 1])
+            if wanted and len(rows)
+            else rows[:0]
+        )
+
+    def passage(self, row: int) -> tuple[Leaf, int, int]:
+        leaf, start = self.leaves[self.places[row]], int(self.corpus.columns.at[row])
+        ends = leaf.passages[leaf.passages[:, 1] > start, 1]
+        return leaf, start, int(ends[0]) if len(ends) else start
+
+    @cached_property
+    def _in_order(self) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+        columns, rows = self.corpus.columns, np.flatnonzero(self.places >= 0)
+        keys = columns.thread[rows] * 2**21 + columns.at[rows].astype(np.int64)
+        order = np.argsort(keys, kind="stable")
+        return rows[order], keys[order]

@@ -1,0 +1,147 @@
+"""The four routes for writing tools. They answer in an envelope, and their results are cached."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from context.novels.book import open_book
+from context.novels.changes import find_novel
+from context.novels.models import Novel
+from context.novels.story import Story
+from context.writing import shapes
+from context.writing.building import build
+from context.writing.compressing import compress_story
+from context.writing.relevance import score_candidates
+from context.writing.searching import search
+from memory.access.models import Right
+from memory.api.views import View, operation
+from memory.embeddings.current import slot
+from memory.errors import Problem
+from memory.redaction.rules import Redactor, redactor
+from memory.refs import new_ref
+from memory.results import cached
+
+Json = dict[str, Any]
+_OK: dict[int, Any] = {200: shapes.EnvelopeOut}
+_CACHE_MINUTES = {"build": 120, "search": 30, "compress": 360, "relevance": 60}
+
+
+class _Writing(View):
+    def compute(self, kind: str, work: Callable[[Novel, Redactor], Json]) -> tuple[Json, Json]:
+        """The result, and whether it was `cached` with the milliseconds that it `took`."""
+        began = time.perf_counter()
+        try:
+            novel = find_novel(self.access, self.body["novel_id"])
+        except Problem as problem:
+            raise Problem.at("novel_id", problem.message, problem.reason) from None
+        redact, scope = redactor(novel.workspace_id), novel.scope
+        versions = (scope.token, scope.revision, novel.revision, redact, slot().code, slot().state)
+        inputs = (versions, settings.HUMANLIKE_RELEVANCE_WEIGHTS, self.body)
+        data, was_cached = cached(kind, inputs, _CACHE_MINUTES[kind] * 60, lambda: work(novel, redact))
+        return data, {"cached": was_cached, "took": round((time.perf_counter() - began) * 1000)}
+
+    def story(self, novel: Novel) -> Story:
+        return Story(novel, self.body["options"].get("up_to_chapter_id"), field="options.up_to_chapter_id")
+
+    def answer(self, data: Json) -> Response:
+        return Response(
+            {"code": 0, "message": "success", "data": data, "timestamp": time.time_ns() // 1_000_000}
+        )
+
+
+class BuildView(_Writing):
+    @operation(
+        "build_novel_context",
+        Right.READ,
+        _OK,
+        body=shapes.BuildIn,
+        example={"novel_id": "keeper", "chapter_id": "3", "current_text": "Mira climbed the stairs."},
+    )
+    def post(self, request: Request) -> Response:
+        """The best prompt for writing on from the cursor, with nothing from a later chapter."""
+        body = self.body
+
+        def work(novel: Novel, redact: Redactor) -> Json:
+            book = open_book(novel)
+            stored = (
+                book.leaves[book.place_of[body["chapter_id"]]].text
+                if body["chapter_id"] in book.place_of
+                else ""
+            )
+            text = body.get("current_text", stored).replace("\r\n", "\n")
+            return build(Story(novel, body["chapter_id"], text), text, body["options"], redact)
+
+        data, how = self.compute("build", work)
+        about = {"context_id": new_ref("ctx"), "novel_id": body["novel_id"], "chapter_id": body["chapter_id"]}
+        metadata = data["metadata"] | {
+            "build_time": how["took"],
+            "cached": how["cached"],
+            "context_type": body.get("context_type"),
+        }
+        return self.answer(about | data | {"metadata": metadata})
+
+
+class SearchView(_Writing):
+    @operation(
+        "search_novel",
+        Right.READ,
+        _OK,
+        body=shapes.NovelSearchIn,
+        example={"novel_id": "keeper", "query": {"text": "the broken lamp"}},
+    )
+    def post(self, request: Request) -> Response:
+        """Passages, best first. With no text or entities, those in the range, in order."""
+        query = self.body["query"]
+        options = self.body["options"] | {name: query[name] for name in ("limit", "offset") if name in query}
+        data, how = self.compute(
+            "search", lambda novel, redact: redact.everywhere(search(self.story(novel), query, options))
+        )
+        return self.answer(data | {"query_time": how["took"], "cached": how["cached"]})
+
+
+class CompressView(_Writing):
+    @operation(
+        "compress_novel",
+        Right.READ,
+        _OK,
+        body=shapes.CompressIn,
+        example={"novel_id": "keeper", "target_size": 500},
+    )
+    def post(self, request: Request) -> Response:
+        """The story in so many tokens, in the author's and the text's own sentences."""
+        asked = [self.body[name] for name in ("memory_type", "target_size", "compression_options")]
+        data, how = self.compute(
+            "compress",
+            lambda novel, redact: compress_story(self.story(novel), asked[0], asked[1], asked[2], redact),
+        )
+        return self.answer(data | {"cached": how["cached"]})
+
+
+class RelevanceView(_Writing):
+    @operation(
+        "score_relevance",
+        Right.READ,
+        _OK,
+        body=shapes.RelevanceIn,
+        example={
+            "novel_id": "keeper",
+            "current_content": {"text": "The lamp is out."},
+            "candidate_contents": [{"id": "a", "text": "Oil for the lamp ran low."}],
+        },
+    )
+    def post(self, request: Request) -> Response:
+        """Scores each candidate against the current text, in the order given."""
+        current, candidates = self.body["current_content"], self.body["candidate_contents"]
+
+        def work(novel: Novel, redact: Redactor) -> Json:
+            # Where it says which chapter it is in, aliases that are revealed later tell nothing.
+            chapter = current.get("metadata", {}).get("chapter_id")
+            story = Story(novel, chapter if chapter in open_book(novel).place_of else None)
+            return {"relevance_scores": redact.everywhere(score_candidates(story, current, candidates))}
+
+        data, how = self.compute("relevance", work)
+        return self.answer(data | {"analysis_time": how["took"], "cached": how["cached"]})

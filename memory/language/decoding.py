@@ -1,0 +1,68 @@
+"""A text file's bytes, in whichever encoding it was saved."""
+
+import codecs
+import re
+from contextlib import suppress
+
+_MARKS = [
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+]
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "a Word, EPUB or ZIP file",
+    b"%PDF": "a PDF",
+    b"\xd0\xcf\x11\xe0": "a Word file",
+    b"{\\rtf": "RTF",
+}
+_COMMON_CHINESE = re.compile("[的一是不了人在有我他之曰第章回，。]")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1b-\x1f]")
+
+
+def decode(raw: bytes) -> str:
+    """With `\\n` for every line end. Raises ValueError, with the cause."""
+    for start, kind in _OTHER_FORMATS.items():
+        if raw.startswith(start):
+            raise ValueError(f"This is {kind}. Save it as plain text.")
+    encoding = next((name for mark, name in _MARKS if raw.startswith(mark)), None) or _guess(raw)
+    try:
+        text = raw.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise ValueError(
+            f"It looks like {encoding.upper()}, but is damaged at byte {error.start:,}."
+        ) from None
+    if found := _CONTROL.search(text := text.rstrip("\x00")):
+        raise ValueError(f"It is not text: there is a control character at position {found.start():,}.")
+    return (
+        re.sub(
+            r"\r+\n?|[\x0b\x0c\x85\u2028\u2029]",
+            lambda m: "\n" * (1 if m[0][-1] == "\n" else len(m[0])),
+            text,
+        )
+        .replace("\ufeff", "")
+        .replace("\x1a", "")
+    )
+
+
+def _guess(raw: bytes) -> str:
+    sample = raw[:200_000].rstrip(b"\x00")
+    if b"\x00" in sample:
+        plain = [
+            len(re.findall(r"[\n a-z，。]", sample.decode(name, "ignore")))
+            for name in ("utf-16-le", "utf-16-be")
+        ]
+        return "utf-16-le" if plain[0] >= plain[1] else "utf-16-be"
+    as_utf8 = raw.decode(errors="replace")
+    beyond_ascii = len(as_utf8) - len(as_utf8.encode("ascii", "ignore"))
+    if as_utf8.count("\ufffd") * 10 <= beyond_ascii or raw.startswith(codecs.BOM_UTF8):
+        return "utf-8"
+    as_gbk = sample.decode("gb18030", "replace")
+    wide = len(as_gbk) - len(as_gbk.encode("ascii", "ignore"))
+    if (len(_COMMON_CHINESE.findall(as_gbk)) + len(re.findall("[“”‘’—…]", as_gbk))) * 20 > wide:
+        return "gb18030"
+    if wide * 5 < len(as_gbk):
+        with suppress(UnicodeDecodeError):
+            raw.decode("cp1252")
+            return "cp1252"
+    raise ValueError("Its encoding is not UTF-8, UTF-16 or GBK. Save it as UTF-8.")

@@ -1,0 +1,60 @@
+import pytest
+
+from memory.embeddings import backlog
+from memory.embeddings.current import slot
+from tests.memory.test_embeddings import answer
+from tests.receiver import receiver
+
+PATH = "/api/v1/redactions"
+RULES = {"patterns": [r"1\d{10}"], "replacements": {"Falcon": "the \\1 bird"}}
+SECRET = "Call Falcon on 13800138000 about the lamp."
+
+
+def is_clean(answer):
+    return "Falcon" not in repr(answer) and "13800" not in repr(answer)
+
+
+def test_a_conversations_context_is_redacted_and_its_transcript_is_not(api, chat, memories):
+    assert api.put(PATH, RULES) == api.get(PATH) == RULES
+    api.character(persona=SECRET)
+    memories.add("self", SECRET, importance="CORE")
+    api.chat("old").say(SECRET)
+    context = chat.say(SECRET, user_name="Falcon")["context"]
+    assert is_clean(context)
+    assert context["messages"][-1]["content"] == "Call the \\1 bird on [REDACTED] about the lamp."
+    assert chat.texts() == [SECRET]
+
+
+def test_a_novels_answers_are_redacted_even_if_they_were_cached(api, novel):
+    novel.write(SECRET * 3, SECRET, main_plot=SECRET)
+    novel.element("f", "Falcon", description=SECRET)
+
+    def answers():
+        return [novel.build(2, SECRET * 2), novel.found("lamp"), novel.ask("compress")]
+
+    assert not any(map(is_clean, answers()))
+    api.put(PATH, RULES)
+    assert all(map(is_clean, answers()))
+
+
+def test_an_embeddings_endpoint_gets_redacted_text(api, chat, settings):
+    api.put(PATH, RULES)
+    with receiver(answer) as endpoint:
+        settings.HUMANLIKE_EMBEDDINGS = endpoint.url
+        slot().load()
+        chat.say(SECRET)
+        backlog.embed_backlog()
+    sent = [call.json for call in endpoint.calls]
+    assert (is_clean(sent), repr(sent).count("[REDACTED]")) == (True, 2)
+
+
+@pytest.mark.parametrize("pattern", ["(a", r"(a)\1", "x*"])
+def test_a_bad_pattern_is_refused_and_the_old_rules_stay(api, pattern):
+    api.put(PATH, RULES)
+    assert api.put(PATH, {"patterns": ["ok", pattern]}, 400)["details"][0]["field"] == "patterns[1]"
+    assert api.get(PATH) == RULES
+
+
+def test_only_a_curator_of_the_whole_workspace_sees_the_rules(make_api):
+    make_api(rights=["read", "write"]).get(PATH, 403)
+    make_api(novels=["book"]).put(PATH, {}, 403)
