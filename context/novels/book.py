@@ -100,7 +100,14 @@ class Book:
             for name, history in self._totals.items()
             if history[0][0] < end
         }
-        return group_names({name: self._totals[name][count - 1][1] for name, count in found.items()})
+        courtesy = {
+            name: full
+            for leaf in reversed(self.leaves[:end])
+            for name, full in leaf.chapter.digest["courtesy"].items()
+        }
+        return group_names(
+            {name: self._totals[name][count - 1][1] for name, count in found.items()}, courtesy
+        )
 
 
 _books: OrderedDict[UUID, Book] = OrderedDict()

@@ -6,7 +6,7 @@ import regex
 
 from context.compression.summaries import main_sentences
 from context.novels.models import Chapter
-from context.novels.names import find_names
+from context.novels.names import find_courtesy_names, find_names
 from memory.language.scripts import CJK, is_chinese
 from memory.language.sentences import sentence_ends
 from memory.search.documents import add_documents, analyse
@@ -19,7 +19,12 @@ def prepare(chapter: Chapter) -> list[Document]:
     """Sets the chapter's derived fields, and returns its passages. It is slow, and needs no transaction."""
     text = chapter.text
     spans = list(passage_spans(text))
-    chapter.digest = {"passages": spans, "sentences": main_sentences(text, 10), "names": find_names(text)}
+    chapter.digest = {
+        "passages": spans,
+        "sentences": main_sentences(text, 10),
+        "names": find_names(text),
+        "courtesy": find_courtesy_names(text),
+    }
     chapter.word_count = word_count(text)
     return [analyse(Document(kind=Kind.PASSAGE, at=start), text[start:end]) for start, end in spans]
 

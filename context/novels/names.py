@@ -1,7 +1,7 @@
 """Recognises the names of people and places by how a text uses them, with no model and no dictionary of names."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import regex
 
@@ -52,6 +52,9 @@ _BY_SPEECH = regex.compile(
 _BY_GOING = regex.compile(
     r"(?<=[至到往在回取守攻屯奔投入出离])\p{Han}{1,2}[州城山都阳郡关陵县村镇谷江安府国岛湖寺]"
 )
+_COURTESY = regex.compile(
+    rf"(?:姓(?P<surname>\p{{Han}}{{1,2}}?)，?名(?P<given>\p{{Han}}{{1,2}}?)|(?P<surname>{_SURNAMES})(?P<given>\p{{Han}}))，?表?字(?:\p{{Han}}{{2}}，后改)?(?P<courtesy>\p{{Han}}{{2}})(?=[^\p{{Han}}]|也)"
+)
 _NO_PERSON = words(
     "大喜 大惊 大怒 大笑 大叫 大呼 左右 细作 探马 使者 老人 关公曰 马军 马匹 黄巾 陆路 张弓 魏兵 蜀兵 许多 周围 顾谓 厉声 歌曰 诗曰 书曰 表曰 叶子 钟声 林子 雷声"
 )
@@ -62,6 +65,13 @@ def find_names(text: str) -> Uses:
     for name, use in (*_english(text), *(() if text.isascii() else _chinese(text))):
         counts[name][use] += 1
     return {name: [uses[_PERSON], uses[_PLACE], uses[_OTHER]] for name, uses in counts.items()}
+
+
+def find_courtesy_names(text: str) -> dict[str, str]:
+    """Chinese fiction introduces a man as 姓刘名备，字玄德, and then uses either. Maps the second to the first."""
+    return (
+        {m["courtesy"]: m["surname"] + m["given"] for m in _COURTESY.finditer(text)} if "字" in text else {}
+    )
 
 
 def kind_of(uses: list[int]) -> str | None:
@@ -106,9 +116,10 @@ def _chinese(text: str) -> Iterator[tuple[str, int]]:
     )
 
 
-def group_names(uses: Uses) -> list[Group]:
+def group_names(uses: Uses, courtesy: Mapping[str, str]) -> list[Group]:
     """The names that recur, the most used first. "Darcy" joins "Mr. Darcy", and 孔明传 was only 孔明 and a verb."""
     groups: dict[str, Group] = {}
+    twins = {**courtesy, **{full: name for name, full in courtesy.items()}}
     for name in sorted((name for name in uses if sum(uses[name]) > 1), key=lambda name: -sum(uses[name])):
         if (
             not name.isascii()
@@ -121,7 +132,10 @@ def group_names(uses: Uses) -> list[Group]:
             name.removeprefix("Mr. "),
             *([" ".join(name.split()[:2])] if name.count(" ") > 1 else []),
         ]
-        first = next((other for other in same if other in groups), name)
+        first = next((other for other in (*same, twins.get(name, "")) if other in groups), name)
         names, total = groups.get(first, ((), [0, 0, 0]))
-        groups[first] = ((*names, name), [a + b for a, b in zip(total, uses[name], strict=True)])
+        groups[first] = (
+            tuple(dict.fromkeys([*names, name, twins.get(name, name)])),
+            [a + b for a, b in zip(total, uses[name], strict=True)],
+        )
     return sorted((group for group in groups.values() if kind_of(group[1])), key=lambda group: -sum(group[1]))

@@ -73,7 +73,7 @@ class Story:
         """The most used first. A hidden element's name may be here: the text has used it, and that is all it tells."""
         groups, entities = self.book.names_before(len(self.leaves)), []
         taken = {name for entity in self.listed for name in entity.names}
-        for names, uses in (*groups, *group_names(find_names(self._draft or ""))):
+        for names, uses in (*groups, *group_names(find_names(self._draft or ""), {})):
             if taken.isdisjoint(names) and names[0].removeprefix("Mr. ") not in taken:
                 entities.append(Entity(kind_of(uses) or "", names, None, sum(uses)))
                 taken.update(names)

@@ -39,7 +39,7 @@ def main_characters(story: Story) -> list[Entity]:
 def describe(story: Story, entity: Entity) -> tuple[str, str]:
     """In brief, and in full."""
     element, chinese = entity.element, is_chinese(entity.name)
-    labels = [*entity.names[1:], element.role, element.status] if element else []
+    labels = [*entity.names[1:], element.role, element.status] if element else entity.names[1:] * chinese
     notes = ("、" if chinese else ", ").join(filter(None, labels))
     brief = entity.name + (f"（{notes}）" if chinese else f" ({notes})") * bool(notes)
     about = " ".join(filter(None, [element.description, element.personality])) if element else ""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from django.conf import settings
 
 from context.building.budget import Budget
@@ -37,7 +38,7 @@ _SWITCHES = {
     "location": "include_locations",
     "plot_thread": "include_plot_threads",
 }
-SHARES = {"characters": 0.2, "links": 0.06, "world": 0.12, "threads": 0.12, "history": 0.22, "passages": 0.28}
+SHARES = {"characters": 0.2, "links": 0.06, "world": 0.12, "threads": 0.12, "history": 0.22, "passages": 0.33}
 
 
 class Scene:
@@ -209,6 +210,8 @@ class Scene:
         scores = ranking.scores * (
             1 - weights["temporal"] * (1 - nearness(away)) - weights["structural"] * 0.5 * (away > 1)
         )
+        # A scene is no question, so a passage need share less with it than a search asks for.
+        scores = scores / np.sqrt(ranking.scores.max(initial=1e-9))
         per_chapter: dict[int, int] = {}
         for rank, place in enumerate(
             best_places(ranking, scores, self.options["relevance_threshold"])[

@@ -28,7 +28,9 @@ def rank_passages(
     story: Story, text: str, wanted: Iterable[Entity] = (), within: Mask | None = None
 ) -> Ranking:
     """An element that the text names is found by any of its names."""
-    named = dict(list(story.named_in(text, story.listed).items())[:_MOST_ENTITIES])
+    # A recognised name that has no other is as well found by its words.
+    known_as = [*story.listed, *(entity for entity in story.recognised if len(entity.names) > 1)]
+    named = dict(list(story.named_in(text, known_as).items())[:_MOST_ENTITIES])
     words = list(text)
     for start, end in (span for spans in named.values() for span in spans):
         words[start:end] = " " * (end - start)

@@ -114,6 +114,7 @@ def main():
     options = parser.parse_args()
     with fresh_service(HUMANLIKE_EMBEDDINGS="", HUMANLIKE_RESULT_CACHE="off") as service:
         api = service.start().api()
+        service.http.timeout = 3600
         for ref in ("pride", "sanguo"):
             content = next(options.data.glob(f"{ref}*.txt")).read_bytes()
             chapters = upload(api, ref, content)

@@ -95,3 +95,9 @@ def test_a_key_for_a_novel_reaches_no_character(make_api, chat):
     assert writer.novel().write("An auk.").found("auk")
     writer.get(chat.path, 404)
     assert writer.novel("other").upload("Text.")["code"] == 404
+
+
+def test_a_courtesy_name_is_learnt_from_the_text_and_no_earlier(novel):
+    novel.write("子渊曰：“走。”" * 3, "此人姓沈，名岳，字子渊。")
+    assert [text[:2] for text in novel.found("沈岳", min_relevance=0.5)].count("子渊") == 1
+    assert novel.found("沈岳", up_to_chapter_id=1) == []
