@@ -84,7 +84,7 @@ class Book:
 
     @cached_property
     def _totals(self) -> dict[str, list[tuple[int, list[int]]]]:
-        """For each name: its running totals after each chapter that uses it."""
+        """For each name that is used twice: its running totals after each chapter that uses it."""
         totals: dict[str, list[tuple[int, list[int]]]] = {}
         for place, leaf in enumerate(self.leaves):
             for name, uses in leaf.chapter.digest["names"].items():
@@ -92,7 +92,7 @@ class Book:
                 history.append(
                     (place, [a + b for a, b in zip(uses, history[-1][1], strict=True)] if history else uses)
                 )
-        return totals
+        return {name: history for name, history in totals.items() if sum(history[-1][1]) > 1}
 
     def _group_before(self, end: int) -> list[Group]:
         found = {

@@ -120,18 +120,19 @@ def group_names(uses: Uses, courtesy: Mapping[str, str]) -> list[Group]:
     """The names that recur, the most used first. "Darcy" joins "Mr. Darcy", and 孔明传 was only 孔明 and a verb."""
     groups: dict[str, Group] = {}
     twins = {**courtesy, **{full: name for name, full in courtesy.items()}}
-    for name in sorted((name for name in uses if sum(uses[name]) > 1), key=lambda name: -sum(uses[name])):
-        if (
-            not name.isascii()
-            and len(name) == 3
-            and any(sum(uses.get(part, ())) > 8 * sum(uses[name]) for part in (name[:2], name[1:]))
-        ):
+    totals = Counter({name: total for name, counts in uses.items() if (total := sum(counts)) > 1})
+    for name, count in totals.most_common():
+        if len(name) == 3 and not name.isascii() and max(totals[name[:2]], totals[name[1:]]) > 8 * count:
             continue
-        same = [
-            f"Mr. {name}",
-            name.removeprefix("Mr. "),
-            *([" ".join(name.split()[:2])] if name.count(" ") > 1 else []),
-        ]
+        same = (
+            []
+            if name[0] >= "\u2e80"
+            else [
+                f"Mr. {name}",
+                name.removeprefix("Mr. "),
+                *([" ".join(name.split()[:2])] if name.count(" ") > 1 else []),
+            ]
+        )
         first = next((other for other in (*same, twins.get(name, "")) if other in groups), name)
         names, total = groups.get(first, ((), [0, 0, 0]))
         groups[first] = (

@@ -99,6 +99,7 @@ def _serve(listener: socket.socket) -> None:
     sys.setswitchinterval(0.001)
     # A full collection would otherwise walk all of Django, and pause every thread meanwhile.
     gc.freeze()
+    gc.set_threshold(20_000)
     config = uvicorn.Config(
         application,
         lifespan="off",
