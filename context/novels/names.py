@@ -134,9 +134,9 @@ def group_names(uses: Uses, courtesy: Mapping[str, str]) -> list[Group]:
             ]
         )
         first = next((other for other in (*same, twins.get(name, "")) if other in groups), name)
-        names, total = groups.get(first, ((), [0, 0, 0]))
+        names, before = groups.get(first, ((), [0, 0, 0]))
         groups[first] = (
             tuple(dict.fromkeys([*names, name, twins.get(name, name)])),
-            [a + b for a, b in zip(total, uses[name], strict=True)],
+            [a + b for a, b in zip(before, uses[name], strict=True)],
         )
     return sorted((group for group in groups.values() if kind_of(group[1])), key=lambda group: -sum(group[1]))
