@@ -99,7 +99,11 @@ class _Turn:
             wording=wording,
             zone=conversation.zone,
             is_group=conversation.is_group,
-            names={said.user_id: said.user_name for said in reversed(from_users) if said.user_id},
+            names={
+                s.user_id: s.user_name
+                for s in (*recalled, *reversed(from_users))
+                if s.user_id and s.user_name
+            },
             persona="\n".join(
                 filter(
                     None,
@@ -171,9 +175,8 @@ class _Turn:
         ]
         for message, wording, memory, status, deleted, curated in _evidence_in(messages):
             is_overruled = deleted or curated or status != Memory.Status.ACTIVE
-            if (memory in in_mind or is_overruled) and set(terms(self.found[message].text)) <= set(
-                terms(wording)
-            ):
+            more = word_count(set(terms(self.found[message].text)) - set(terms(wording)))
+            if (is_overruled and more <= 2) or (memory in in_mind and not more):
                 echoes.add(message)
         return [hit for hit in hits if hit.document_id not in echoes]
 

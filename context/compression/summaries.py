@@ -19,6 +19,7 @@ _LEANS_BACK = regex.compile(
     r"(?i)\W*(?:(?:he|she|they|it|his|her|their|this|that|these|but|and|yet)\b|[他她它其遂乃于因又只])"
 )
 _NAME = regex.compile(r"(?<=[a-z,.] )\p{Lu}\p{Ll}+")
+_UNIT = regex.compile(r"\p{Han}|[^\W\p{Han}]+")
 _LEAST_TOKENS = 8
 # After so many sentences that did not fit, the budget is as good as full.
 _MOST_MISSES = 30
@@ -97,7 +98,7 @@ def compress(sources: Sequence[Source], budget: Budget) -> list[Summary]:
     ]
     misses = 0
     kept: dict[int, Summary] = {}
-    said: list[tuple[set[str], Summary]] = []
+    said: list[tuple[set[tuple[str, str]], Summary]] = []
     for _, place, sentence in sorted(offers, key=lambda offer: (-offer[0], offer[1])):
         if budget.left < _LEAST_TOKENS or misses > _MOST_MISSES:
             break
@@ -105,8 +106,10 @@ def compress(sources: Sequence[Source], budget: Budget) -> list[Summary]:
         if not (spent := budget.take(sentence[1] if place in kept else source.label + sentence[1])):
             misses += 1
             continue
-        words = set(terms(sentence[1])) or {sentence[1]}
-        if first := next((by for old, by in said if len(words & old) >= 0.8 * len(words | old)), None):
+        words = set(
+            pairwise(["", *_UNIT.findall(sentence[1].lower()), ""])
+        )  # In order, and with every "not".
+        if first := next((by for old, by in said if len(words & old) >= 0.9 * len(words | old)), None):
             budget.give_back(spent)
             first.source_ids += [source.id] * (source.id not in first.source_ids)
             continue

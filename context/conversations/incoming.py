@@ -80,14 +80,15 @@ def import_history(access: Access, address: Address, given: Mapping[str, Any]) -
         scene = ensure_scene(access, given["scene_id"]) if "scene_id" in given else conversation.scene
         authors = _Authors(access, conversation, given)
         known = _stored(conversation, refs)
-        now, new = timezone.now(), []
+        now, new, speaker = timezone.now(), [], None
         for place, (row, ref, document) in enumerate(zip(rows, refs, documents, strict=True)):
             author, name = authors.of(row, f"messages[{place}].user_id")
+            speaker = author or speaker
             if ref in known:
                 field = f"messages[{place}].message_id"
                 _check_repeat(known[ref], row["role"], author.ref if author else None, row["text"], field)
                 continue
-            document.scene = scene
+            document.scene, document.person = scene, speaker
             known[ref] = Message(
                 document=document,
                 ref=ref,

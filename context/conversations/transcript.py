@@ -10,7 +10,7 @@ from django.utils import timezone
 from context.conversations.meta import next_turn_index
 from context.conversations.models import Conversation, Message, Role
 from context.conversations.opening import lock
-from context.extraction.statements import FIRST_PERSON
+from context.extraction.statements import FIRST_PERSON, facts_in
 from memory import background
 from memory.access.models import Right
 from memory.access.rights import Access
@@ -91,7 +91,8 @@ def edit_message(access: Access, conversation: Conversation, ref: str, text: str
     lock(conversation)
     message = find_message(conversation, ref)
     if message.text != text:
-        withdraw(conversation.character, Document.objects.filter(pk=message.pk))
+        still_said = facts_in(text, message.sent_at.astimezone(conversation.zone).date())
+        withdraw(conversation.character, Document.objects.filter(pk=message.pk), still_said)
         save_document(analyse(message.document, text))
         if message.author_id and _is_worth_extracting(conversation, message):
             update(message, awaits_extraction=True)

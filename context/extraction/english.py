@@ -8,11 +8,15 @@ from context.extraction.rules import Rule
 from memory.language.dates import MONTHS
 from memory.language.numbers import ENGLISH
 
+# A courtesy after a statement, which does not make it a question.
+ASIDE = regex.compile(
+    r"(?i)[,;]? (?:(?:and |so |but )?(?:what|how) about you|and you|wbu|hbu|you(?=\?)|(?:it's )?nice to meet you)\W*$"
+)
 # A question, a supposition, a joke or a report: nothing in the sentence is taken.
 UNSURE = regex.compile(
     r"(?i)\?|^\W*(?:do|did|does|am|are|would|should|could|can|will|what|where|who|why) (?:i|we|you|my)\b"
     r"|\b(?:if|unless|suppose|imagine|pretend|wish|maybe|perhaps|might|would|kidding|joking|jk|dream(?:t|ed)"
-    r"|whether|said|says|thinks?|thought|used to|let's say|not true)\b|/s\b"
+    r"|whether|said|says|told|tells|wrote|writes|translate|repeat|quote|thinks?|thought|used to|let's say|not true)\b|/s\b|(?<!\b(?:fyi|btw|news|update|fact|way|ps)):\s+(?:I|my|we)\b"
 )
 CLAUSE_BREAK = regex.compile(
     r"(?i)\s*[;:]\s+|\s+[-–—]+\s*|[–—]|-\s|(?<!\bmy \w+(?= and I)),?\s+(?:and|but|so|because|since|though)\s+(?=(?:now\s+)?(?:i|my|we|our|it|it's|they|he|she|that|this)\b)"
@@ -38,14 +42,12 @@ _PHRASE = rf"{_WORD}(?: {_WORD}){{0,7}}"
 _TIME = r"(?:this (?:past |coming )?(?:week(?:end)?|month|year|morning|evening|afternoon|summer|winter|[a-z]+day)\b\S*)"
 _STORY = rf"(?:{_TIME}|{_WORD})(?: (?:{_TIME}|{_WORD})){{1,24}}"
 _PROPER = r"(?-i:\p{Lu}[\p{L}'.-]*(?:,? (?:(?:de|la|del|upon|am|of) )?\p{Lu}[\p{L}'.-]*){0,3})"
-_NOT_PLACE = (
-    "a|an|my|our|fear|hope|peace|denial|constant|tears|bed|silence|town|harmony|pain|hell|another|sin|chaos"
-)
+_NOT_PLACE = "a|an|my|our|fear|hope|peace|denial|constant|tears|bed|silence|town|harmony|pain|hell|another|sin|chaos|\\w+ing|sales|finance|management|support|production"
 _PLACE = rf"(?:the )?(?P<x>{_PROPER}|(?!(?:the|{_NOT_PLACE}|{_POINTING})\b)\p{{L}}+(?: (?:york|francisco|angeles|kong|city))?)"
 _REST = (
     r"(?:,? (?:with|for|since|last|this|in|on|near|and|a|two|three|recently|yesterday|today|now)\b.{0,60})?"
 )
-_NAME = rf"(?P<x>{_PROPER}|(?!(?:not|so|a|an|the|on|in|very|too|hard|long|weird|{_POINTING})\b)\p{{L}}+)"
+_NAME = rf"(?P<x>{_PROPER}|(?!(?:not|so|a|an|the|on|in|very|too|hard|long|weird|\w{{3,}}ed|\w+ing|wrong|common|rare|unusual|spelt|{_POINTING})\b)\p{{L}}+)"
 _KIN = (
     "sister|brother|mom|mum|mother|dad|father|son|daughter|wife|husband|partner|girlfriend|boyfriend|fianc[ée]e?"
     "|grandma|grandpa|grandmother|grandfather|aunt|uncle|cousin|niece|nephew|kid|child|children|twin|sibling|baby"
@@ -64,7 +66,7 @@ _DID = (
 )
 _LEAD = r"(?:(?:last|next|this|on|in|yesterday|today|tonight|tomorrow|a|two|three)\b[\w ]{0,22},? )?"
 _DISLIKE = "hate|dislike|detest|can't stand|cannot stand|(?:don't|dont|do not|no longer) (?:really )?(?:like|love|enjoy)"
-_TASTE = rf"(?P<x>(?!(?:the|to (?:hear|think|know|say|see)|seeing|hearing|all|every|a|an)\b){_PHRASE}?)(?<!\bto)(?: (?:a lot|so much|very much|anymore|any more|at all))?"
+_TASTE = rf"(?P<x>(?!(?:the|to (?:bother|ask|admit|interrupt|break|be|tell|hear|think|know|say|see)|seeing|hearing|all|every|a|an)\b){_PHRASE}?)(?<!\bto)(?: (?:a lot|so much|very much|anymore|any more|at all))?"
 _FEELING = (
     "sad|happy|angry|furious|upset|anxious|nervous|worried|stressed|depressed|lonely|heartbroken|devastated"
     "|excited|thrilled|proud|scared|frustrated|overwhelmed|ashamed"
@@ -85,8 +87,10 @@ RULES = [
     _rule(
         "BIRTHDAY",
         "birthday",
-        rf"(?:my birthday(?: is|'s)|I was born) (?:on |in )?(?P<x>(?=.*(?:\d|{'|'.join(MONTHS)})).{{3,30}})",
+        rf"(?:my birthday(?: is|'s)|I was born) (?!in \d)(?:on |in )?(?P<x>(?=.*(?:\d|{'|'.join(MONTHS)})).{{3,30}})",
     ),
+    _rule("BIRTHDAY", "born", r"I was born in (?P<x>(?:19|20)\d\d)"),
+    _rule("BIRTHDAY", "age", rf"{_AM} (?P<x>1[3-9]|[2-9]\d)"),
     _rule("BIRTHDAY", "age", rf"(?:{_AM}|I {_JUST}turned) (?P<x>\d\d?|{ENGLISH}) years? old"),
     _rule(
         "HOME", "home", rf"(?:(?:I|we) {_SO}live|(?:{_AM}|we're) {_SO}(?:living|based)) in {_PLACE}{_REST}"
@@ -101,6 +105,7 @@ RULES = [
         "home",
         rf"I (?:no longer|don't|do not) live in {_PLACE}(?<=no longer.*|.*(?= any ?more))(?: any ?more)?",
         value="not {x}",
+        ends="{x}",
     ),
     _rule(
         "HOME", "hometown", rf"(?:{_AM} (?:originally )?from|I (?:come from|grew up in|was born in)) {_PLACE}"
@@ -113,7 +118,7 @@ RULES = [
     _rule(
         "WORK",
         "job",
-        rf"{_AM} {_SO}an? (?P<x>(?:(?!big|huge|terrible|bad|good|great|former|aspiring)\w+ ){{0,2}}(?:{_JOB}))(?: (?:at|in|for) {_PHRASE})?",
+        rf"{_AM} {_SO}an? (?P<x>(?:(?!slow|fast|lazy|messy|awful|decent|poor|lousy|big|huge|terrible|bad|good|great|former|aspiring)\w+ ){{0,2}}(?:{_JOB}))(?: (?:at|in|for) {_PHRASE})?",
     ),
     _rule(
         "WORK",
@@ -124,7 +129,7 @@ RULES = [
     _rule(
         "WORK",
         "employer",
-        rf"(?:I {_SO}work|{_HAVE} {_JUST}(?:got|started) (?:a (?:new )?job|working)) (?:at|for|in) (?!night|times|least|all|home|hours)(?P<x>{_PHRASE})",
+        rf"(?:I {_SO}work|{_HAVE} {_JUST}(?:got|started) (?:a (?:new )?job|working)) (?:at|for|in) (?!night|times|least|all|home|hours|free|fun|money|silence|peace|bed|shifts|the (?:morn|even|after|dark|day|night))(?P<x>{_PHRASE})",
     ),
     _rule(
         "FAMILY",
@@ -144,7 +149,7 @@ RULES = [
     _rule(
         "FAMILY",
         "marriage",
-        rf"(?:{_AM} |{_HAVE} {_JUST}got )(?P<x>married|engaged|divorced|single|widowed){_REST}",
+        rf"(?:{_AM} |{_HAVE} {_JUST}got )(?P<x>married|engaged|divorced|single|widowed)(?: to {_PROPER})?(?! in [a-z]){_REST}",
     ),
     _rule(
         "PET",
@@ -155,6 +160,11 @@ RULES = [
         "PET",
         "pet:{kind}:{x}",
         rf"{_LEAD}(?:I|we)(?:'ve| have)? {_JUST}(?:have|own|got|adopted|rescued) {_COUNT} (?:(?!hot|corn)[\w-]+ ){{0,2}}(?P<kind>{_PET})s?(?:,? (?:named|called) {_NAME}(?: and {_PROPER})?)?{_REST}",
+    ),
+    _rule(
+        "PET",
+        "pet:{kind}:{x}",
+        rf"(?:my|our) (?P<kind>{_PET}),? (?P<x>{_PROPER}),? (?:is|was|has|loves|likes|hates) {_PHRASE}",
     ),
     _rule("HEALTH", "allergy:{x}", rf"{_AM} {_SO}(?:severely )?allergic to (?P<x>{_PHRASE})", value="yes"),
     _rule(
@@ -190,7 +200,7 @@ RULES = [
     _rule(
         "PLAN",
         "plan:{x}",
-        rf"{_LEAD}(?:(?:{_AM}|we're|we are) {_SO}(?:going|gonna|planning|\w+ing)|(?:I|we)(?:'ll| will| plan to| have| have got|'ve got)(?! been| \w+ed\b)) (?P<x>{_STORY})",
+        rf"{_LEAD}(?:(?:{_AM}|we're|we are) {_SO}(?:going|gonna|planning|(?!doing|feeling|being|having a (?:good|bad|great))\w+ing)|(?:I|we)(?:'ll| will| plan to| have| have got|'ve got)(?! been| no\b| not\b| nothing| \w+ed\b)) (?P<x>{_STORY})",
         when="future",
     ),
     _rule(
@@ -208,7 +218,7 @@ RULES = [
     _rule(
         "EVENT",
         "event:{x}",
-        rf"{_LEAD}(?:my \w+ and I|I|we) {_JUST}(?P<x>(?!need|want|wish|hop|lov|lik|us)(?:{_DID}) {_STORY})",
+        rf"{_LEAD}(?:my \w+ and I|my (?:{_KIN}|{_PET})(?= (?:died|passed away))|I|we) {_JUST}(?P<x>(?!need|want|wish|hop|lov|lik|us)(?:{_DID}) (?:{_STORY}|yesterday))",
         when="past",
     ),
     _rule(

@@ -27,6 +27,7 @@ class Rule:
     value: str = "{x}"
     # The clause must name a day on this side of when it was said.
     when: Literal["past", "future", "any"] | None = None
+    ends: str = ""
 
     def apply(self, clause: str, today: date) -> Fact | None:
         if not (match := self.pattern.fullmatch(clause)):
@@ -45,7 +46,15 @@ class Rule:
         importance = (
             "IMPORTANT" if self.type in _IMPORTANT else "TEMPORARY" if self.type == "FEELING" else "NORMAL"
         )
-        return Fact(self.type, slot, self.value.format(**groups), wording, importance, data)
+        return Fact(
+            self.type,
+            slot,
+            self.value.format(**groups),
+            wording,
+            importance,
+            data,
+            self.ends.format(**groups),
+        )
 
 
 def _is_on_side(period: Period, today: date, side: str) -> bool:

@@ -1,7 +1,9 @@
 """Finds plain first-person statements in a message. When in doubt it finds nothing."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
+from itertools import pairwise
 
 import regex
 
@@ -19,24 +21,32 @@ _NOT_SAID = regex.compile(
     regex.DOTALL,
 )
 _TRAILING = regex.compile(r"(?r)[\s.!。！~～…,，\p{Extended_Pictographic}\p{Emoji_Modifier}\u200d\ufe0f]+$")
+_TAKEN_BACK = regex.compile(
+    r"(?i)\W*(?:(?:just |only |I'm )?(?:kidding|joking)|jk\b|not really|开玩笑|骗你|才怪)"
+)
 _HAN = regex.compile(r"\p{Han}")
 
 
 def facts_in(text: str, today: date) -> list[Fact]:
     found: dict[str, Fact] = {}
-    for sentence in sentences(_NOT_SAID.sub("\n", text.replace("’", "'"))):
-        for fact in _facts_of(sentence, today) if FIRST_PERSON.search(sentence) else ():
-            found[fact.slot] = fact
+    said = sentences(_NOT_SAID.sub("\n", text.replace("’", "'")))
+    for sentence, following in pairwise([*said, ""]):
+        if FIRST_PERSON.search(sentence) and not _TAKEN_BACK.match(following):
+            found |= {fact.slot: fact for fact in _facts_of(sentence, today)}
     return list(found.values())[:_MOST_FACTS]
 
 
 def _facts_of(sentence: str, today: date) -> Iterator[Fact]:
     language = chinese if "我" in sentence and _HAN.search(sentence) else english
+    sentence = language.ASIDE.sub("", sentence)
     if language.UNSURE.search(sentence):
         return
     for part in language.CLAUSE_BREAK.split(sentence):
         clause = language.FILLER.sub("", _TRAILING.sub("", part.strip()))
-        if len(clause) <= _LONGEST_CLAUSE and (
-            fact := next(filter(None, (r.apply(clause, today) for r in language.RULES)), None)
-        ):
+        facts = (
+            (rule.apply(clause, today) for rule in language.RULES) if len(clause) <= _LONGEST_CLAUSE else ()
+        )
+        if fact := next(filter(None, facts), None):
             yield fact
+            if fact.type == "WORK" and fact.value == "none":  # Leaving a job ends the employer too.
+                yield replace(fact, slot=fact.slot.replace("job", "employer"), ends="*")

@@ -136,7 +136,7 @@ class ElementForm(_PartForm):
         ]
 
     def clean_aliases(self) -> list[Any]:
-        parts = [line.partition(_REVEALED) for line in self.cleaned_data["aliases"]]
+        parts = [line.partition("@") for line in self.cleaned_data["aliases"]]
         if novel := self.novel():
             with refused_at(self, "aliases"):
                 changes.check_chapters(novel, [chapter.strip() for *_, chapter in parts])

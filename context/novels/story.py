@@ -1,5 +1,6 @@
 """A novel as it is known at some point. This is the only statement of the rule against spoilers."""
 
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,7 +38,8 @@ class Entity:
 
     @property
     def id(self) -> str:
-        return self.element.ref if self.element else self.name
+        # Ids are never redacted, so this one must not spell the name.
+        return self.element.ref if self.element else f"name_{zlib.crc32(self.name.encode()):08x}"
 
 
 class Story:

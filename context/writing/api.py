@@ -73,6 +73,7 @@ class BuildView(_Writing):
                 else ""
             )
             text = body.get("current_text", stored).replace("\r\n", "\n")
+            text = redact(text)  # Before any of it is cut, or half a secret would slip past its pattern.
             return build(Story(novel, body["chapter_id"], text), text, body["options"], redact)
 
         data, how = self.compute("build", work)
@@ -141,7 +142,10 @@ class RelevanceView(_Writing):
             # Where it says which chapter it is in, aliases that are revealed later tell nothing.
             chapter = current.get("metadata", {}).get("chapter_id")
             story = Story(novel, chapter if chapter in open_book(novel).place_of else None)
-            return {"relevance_scores": redact.everywhere(score_candidates(story, current, candidates))}
+            first, *others = [
+                {**content, "text": redact(content["text"])} for content in (current, *candidates)
+            ]
+            return {"relevance_scores": redact.everywhere(score_candidates(story, first, others))}
 
         data, how = self.compute("relevance", work)
         return self.answer(data | {"analysis_time": how["took"], "cached": how["cached"]})

@@ -61,9 +61,8 @@ def _short_term(scene: Scene, redact: Redactor) -> Json:
     named = [entity for entity in story.named_in(scene.text[-40_000:]) if scene.includes(entity)]
     active = [entity for entity in scene.present if entity.type == "character"]
     places = [entity.name for entity in scene.present if entity.type == "location"]
-    before = story.leaves[-1].text[-scene.reach * 3 :] if story.leaves and not tail else ""
-    # Keywords come from redacted text, or a piece of a secret could be one.
-    recurring = [word for word, _ in recurring_words(redact(tail)).most_common(12) if word != "REDACTED"]
+    before = redact(story.leaves[-1].text)[-scene.reach * 3 :] if story.leaves and not tail else ""
+    recurring = [word for word, _ in recurring_words(tail).most_common(12) if word != "REDACTED"]
     return {
         "current_chapter": {
             "id": chapter.ref,

@@ -8,7 +8,9 @@ from context.novels.story import Entity, Story
 from memory.language.scripts import is_chinese
 from memory.language.sentences import sentence_ends
 
-_MAIN_ROLE = regex.compile(r"(?i)protagonist|hero|lead|main|主角|主人公|[男女]主")
+_MAIN_ROLE = regex.compile(
+    r"(?i)(?:the |male |female )?(?:protagonist|hero(?:ine)?|lead|main(?: character)?)|[男女]?(?:主角|主人公)|[男女]主"
+)
 _MOST_MAIN = 6
 _REACH = 400
 _FIRST_MENTIONS = 25
@@ -27,7 +29,9 @@ def main_characters(story: Story) -> list[Entity]:
     """Those the author marked as such, then the other listed ones, then the text's most used names."""
     listed = [entity for entity in story.listed if entity.type == "character"]
     marked = [
-        e for e in listed if e.element and (e.element.importance >= 0.8 or _MAIN_ROLE.search(e.element.role))
+        e
+        for e in listed
+        if e.element and (e.element.importance >= 0.8 or _MAIN_ROLE.fullmatch(e.element.role.strip()))
     ]
     others = [e for e in listed[:40] if e not in marked and e.element and e.element.importance >= 0.5]
     others += [entity for entity in story.recognised[:40] if entity.type == "character"][:12]
@@ -58,9 +62,11 @@ def introduction(story: Story, entity: Entity) -> str:
         )
         if _INTRODUCED.match(leaf.text, at + len(name)) or _INTRODUCING.match(leaf.text, at):
             start = max(leaf.text.rfind("\n", 0, at) + 1, at - _REACH)
-            # Quotation marks are blanked, or a whole speech would count as one sentence.
-            around = regex.sub('[“”「」"_]', " ", leaf.text[start : at + _REACH].partition("\n")[0])
-            cuts = [0, *sentence_ends(around, [False] * (len(around) + 1)), len(around)]
-            sentence = " ".join(next(around[a:b] for a, b in pairwise(cuts) if b > at - start).split())
-            return f"「{sentence.replace(' ', '')}」" if is_chinese(sentence) else f"“{sentence}”"
+            around = leaf.text[start : at + _REACH].partition("\n")[0]
+            # With its quotation marks, a whole speech would count as one sentence.
+            ends = sentence_ends(regex.sub('[“”「」"]', " ", around), [False] * (len(around) + 1))
+            sentence = next(
+                around[a:b] for a, b in pairwise([0, *ends, len(around)]) if b > at - start
+            ).strip(" “”")
+            return f"「{sentence}」" if is_chinese(sentence) else f"“{sentence}”"
     return ""

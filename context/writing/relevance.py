@@ -20,6 +20,9 @@ from memory.search.timeline import Timeline
 Content = Mapping[str, Any]
 # What a part is worth when the request says nothing about it.
 _UNKNOWN = 0.5
+# Verbs that any two scenes share.
+_LIGHT = frozenset(terms("go come walk look see say get make take know think turn"))
+_LIGHT_CHARACTERS = frozenset("走进来去看说到出有想")
 _SHARING = {"character": 0.6, "location": 0.7}
 _WORDS = {
     False: (
@@ -49,7 +52,10 @@ def nearness(chapters_away: Any) -> Any:
 
 def score_candidates(story: Story, current: Content, candidates: Sequence[Content]) -> list[dict[str, Any]]:
     contents = [current, *candidates]
-    words = [set(terms(content["text"])) for content in contents]
+    words = [
+        {t for t in terms(content["text"]) if t not in _LIGHT and t[0] not in _LIGHT_CHARACTERS}
+        for content in contents
+    ]
     # How rare a word is in this novel says how much sharing it means.
     timeline = Timeline(story.corpus.columns, story.places >= 0, np.inf)
     rarity = Keywords(story.corpus, timeline, dict.fromkeys(set().union(*words), 1.0), {}).rarity()

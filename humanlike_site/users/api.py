@@ -67,7 +67,7 @@ def _conversation(conversation: Conversation, person: Person) -> dict[str, Any]:
     return render(ConversationOut, conversation) | {
         "messages": [render(MessageOut, message) for message in messages.order_by("document__at", "pk")],
         "replies": [
-            render(ReplyOut, reply) for reply in conversation.replies.filter(answers=person).order_by("pk")
+            render(ReplyOut, reply) for reply in conversation.replies.filter(concerns=person).order_by("pk")
         ],
     }
 

@@ -55,9 +55,9 @@ def erase_user(access: Access, person: Person) -> None:
                 erase_conversation(access, conversation)
         for group in (conversation for conversation in conversations if conversation.is_group):
             with outbox_of(group) as outbox:
-                outbox.cancel(lambda reply: reply.answers_id == person.pk, "requested")
+                outbox.cancel(lambda reply: reply.concerns_id == person.pk, "requested")
             for rows in (
-                group.replies.filter(answers=person),
+                group.replies.filter(concerns=person),
                 PendingTurn.objects.filter(conversation=group, person=person),
             ):
                 rows.delete()
@@ -77,7 +77,7 @@ def _lock_conversations(access: Access, person: Person) -> list[Conversation]:
     involved = (
         Q(person=person)
         | Q(pk__in=spoke_in)
-        | Q(pk__in=Reply.objects.filter(answers=person).values("conversation"))
+        | Q(pk__in=Reply.objects.filter(concerns=person).values("conversation"))
     )
     conversations = list(
         access.scope(Conversation.objects.filter(involved)).select_related("character").order_by("pk")
@@ -92,7 +92,7 @@ def _forget_admin_log(access: Access, person: Person) -> None:
         Person.objects.filter(pk=person.pk),
         Conversation.objects.filter(person=person),
         Message.objects.filter(document__person=person),
-        Reply.objects.filter(answers=person),
+        Reply.objects.filter(concerns=person),
         Memory.objects.filter(person=person),
         Change.objects.filter(memory__person=person),
     ]

@@ -18,7 +18,8 @@ Subject = Memory | Relationship
 State = dict[str, Any]
 # What no one edits: whose it is, and what the service counts.
 _UNTRACKED = frozenset(
-    "id document character ref kind person group slot value created_at updated_at accessed_at access_count".split()
+    "id document character ref kind person group slot value stands_alone "
+    "created_at updated_at accessed_at access_count".split()
 )
 
 

@@ -6,6 +6,7 @@ from memory.errors import Problem, Reason
 from memory.history.models import Change
 from memory.history.recording import lock_mind, values_of
 from memory.memories.changes import revise_memory
+from memory.memories.facts import settle_slot
 from memory.relationships.changes import revise_relationship
 
 
@@ -28,9 +29,13 @@ def undo(access: Access, change: Change) -> Change:
         revise_memory(
             access,
             change.memory,
-            values | ({"curated": True} if change.via == "system" else {}),
+            values | ({"curated": True} if change.via == "system" and change.before else {}),
             undoing=True,
         )
+        if (change.before or {"deleted": True})["deleted"] != change.after["deleted"]:
+            undone = subject.changes.latest("pk")
+            settle_slot(change.memory, "A change to a rival fact was undone.")
+            return undone
     elif change.relationship:
         revise_relationship(access, change.relationship, values, undoing=True)
     return subject.changes.latest("pk")

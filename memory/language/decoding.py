@@ -52,7 +52,10 @@ def _guess(raw: bytes) -> str:
             len(re.findall(r"[\n a-z，。]", sample.decode(name, "ignore")))
             for name in ("utf-16-le", "utf-16-be")
         ]
-        return "utf-16-le" if plain[0] >= plain[1] else "utf-16-be"
+        if (
+            max(plain) * 100 > len(sample) and max(plain) > 1
+        ):  # Otherwise the NUL is a stray one, and is refused as such.
+            return "utf-16-le" if plain[0] >= plain[1] else "utf-16-be"
     as_utf8 = raw.decode(errors="replace")
     beyond_ascii = len(as_utf8) - len(as_utf8.encode("ascii", "ignore"))
     if as_utf8.count("\ufffd") * 10 <= beyond_ascii or raw.startswith(codecs.BOM_UTF8):

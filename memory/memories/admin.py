@@ -13,7 +13,8 @@ from memory.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
 from memory.forms import Lines, refused_at
 from memory.history.admin import ShowsChanges
 from memory.memories import triggers
-from memory.memories.changes import create_memory, delete_memory, edit_memory
+from memory.memories.changes import create_memory, edit_memory
+from memory.memories.facts import delete_memory
 from memory.memories.models import Memory
 
 

@@ -15,7 +15,8 @@ from memory.api.views import View, list_of, operation, render
 from memory.characters.changes import ensure_character, ensure_person, ensure_scene, find_character
 from memory.characters.models import Character
 from memory.memories import shapes
-from memory.memories.changes import create_memory, delete_memory, edit_memory, find_memory, memories_of
+from memory.memories.changes import create_memory, edit_memory, find_memory, memories_of
+from memory.memories.facts import delete_memory
 from memory.memories.models import Memory
 from memory.memories.searching import require_user_or_curator
 

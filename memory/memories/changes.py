@@ -34,6 +34,7 @@ def create_memory(access: Access, character: Character, values: Mapping[str, Any
     access.require(Right.WRITE)
     lock_mind(character)
     memory = Memory(character=character, ref=new_ref("mem"), **values)
+    memory.triggers = {name: value for name, value in memory.triggers.items() if value is not None}
     triggers.check(memory.triggers)
     save_with_document(memory)
     record(access, memory, None)
@@ -57,10 +58,6 @@ def edit_memory(access: Access, memory: Memory, values: Mapping[str, Any], reaso
     ):
         values["curated"] = True
     revise_memory(access, memory, values, reason)
-
-
-def delete_memory(access: Access, memory: Memory) -> None:
-    edit_memory(access, memory, {"deleted": True})
 
 
 def revise_memory(

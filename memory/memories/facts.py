@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from memory.access.rights import Access
 from memory.characters.models import Character
 from memory.history.models import Change
 from memory.history.recording import lock_mind
-from memory.memories.changes import create_memory, revise_memory
+from memory.memories.changes import create_memory, edit_memory, revise_memory
 from memory.memories.models import Evidence, InteractionType, Memory
 from memory.search.documents import remove_documents
 from memory.search.models import Document
@@ -24,6 +25,8 @@ class Fact:
     wording: str
     importance: str = Memory.Importance.NORMAL
     data: dict[str, Any] = field(default_factory=dict)
+    # It only ends something, and is dropped unless its slot holds this value. "*" is any.
+    ends: str = ""
 
 
 def learn(character: Character, fact: Fact, evidence: Evidence) -> None:
@@ -36,6 +39,11 @@ def learn(character: Character, fact: Fact, evidence: Evidence) -> None:
         "slot": fact.slot[:200],
     }
     rivals = character.memories.filter(**whose, deleted=False)
+    if (
+        fact.ends
+        and not (rivals if fact.ends == "*" else rivals.filter(value=fact.ends, status="ACTIVE")).exists()
+    ):
+        return
     evidence.wording = fact.wording
     if not (memory := rivals.filter(value=fact.value[:200]).first()):
         kinds = {"FEELING": InteractionType.EMOTION, "EVENT": InteractionType.EVENT}
@@ -49,31 +57,50 @@ def learn(character: Character, fact: Fact, evidence: Evidence) -> None:
             "source": Memory.EXTRACTED,
         }
         memory = create_memory(access, character, whose | values | _following([evidence]))
-    if not memory.evidence.filter(document=said).exists():
+    if not memory.evidence.filter(document=said).update(wording=fact.wording):
         evidence.memory = memory
         evidence.save()
+    if memory.expires_at and memory.expires_at < evidence.at:
+        revise_memory(access, memory, {"expires_at": None}, "Said again after it had expired.")
     _settle(access, rivals.all(), "Said again.")
 
 
-def withdraw(character: Character, documents: QuerySet[Document], even_curated: bool = False) -> None:
-    """These messages no longer support anything. What rested on them alone goes, history and all."""
+def withdraw(character: Character, documents: QuerySet[Document], still_said: Iterable[Fact] = ()) -> None:
+    """These messages no longer support anything else. What rested on them alone goes, history and all."""
     evidence = Evidence.objects.filter(document__in=documents)
     if not evidence.exists():
         return
     lock_mind(character)
     memories = list(Memory.objects.filter(pk__in=evidence.values("memory")))
+    for fact in still_said:
+        same = {"memory__slot": fact.slot[:200], "memory__value": fact.value[:200]}
+        evidence.filter(**same).update(wording=fact.wording)
+        evidence = evidence.exclude(**same)
     evidence.delete()
     for memory in memories:
-        if not memory.evidence.exists() and (even_curated or memory.deleted or not _was_rewritten(memory)):
+        stays = not memory.deleted and (memory.stands_alone or _was_rewritten(memory))
+        if not stays and not memory.evidence.exists():
             remove_documents(Document.objects.filter(pk=memory.document_id))
     for memory in memories:
+        settle_slot(memory, "A message was withdrawn.")
+    _redact(
+        m for m in Memory.objects.filter(pk__in=[memory.pk for memory in memories]) if not _was_rewritten(m)
+    )
+
+
+@transaction.atomic
+def delete_memory(access: Access, memory: Memory) -> None:
+    edit_memory(access, memory, {"deleted": True})
+    settle_slot(memory, "What had superseded it was deleted.")
+
+
+def settle_slot(memory: Memory, reason: str) -> None:
+    """Needs `lock_mind`."""
+    if memory.slot:
         whose = {name: getattr(memory, name) for name in ("person_id", "group", "scene_id", "slot")}
         _settle(
-            _extractor(character),
-            character.memories.filter(**whose, deleted=False),
-            "A message was withdrawn.",
+            _extractor(memory.character), memory.character.memories.filter(**whose, deleted=False), reason
         )
-    _redact(Memory.objects.filter(pk__in=[memory.pk for memory in memories], curated=False))
 
 
 def _settle(access: Access, rivals: QuerySet[Memory], reason: str) -> None:
@@ -83,12 +110,17 @@ def _settle(access: Access, rivals: QuerySet[Memory], reason: str) -> None:
     }
     latest = max(evidence, key=lambda memory: (said_last[memory], memory.pk), default=None)
     for memory, rows in evidence.items():
-        if not memory.curated:
-            status = Memory.Status.ACTIVE if memory == latest else Memory.Status.SUPERSEDED
-            why = (
-                f"Superseded by {latest}." if status == Memory.Status.SUPERSEDED != memory.status else reason
+        values = _following(rows) if rows and not (memory.curated and _was_rewritten(memory)) else {}
+        if values and (memory.shareable or memory.inheritable):
+            # Someone cleared these very words for others to hear, and no later ones.
+            is_still_said = any(row.wording == memory.content for row in rows)
+            values |= (
+                {"content": memory.content} if is_still_said else {"shareable": False, "inheritable": False}
             )
-            revise_memory(access, memory, {"status": status, **(_following(rows) if rows else {})}, why)
+        if not memory.curated:
+            values["status"] = Memory.Status.ACTIVE if memory == latest else Memory.Status.SUPERSEDED
+        is_replaced = values.get("status") == Memory.Status.SUPERSEDED != memory.status
+        revise_memory(access, memory, values, f"Superseded by {latest}." if is_replaced else reason)
 
 
 def _following(evidence: list[Evidence]) -> dict[str, Any]:

@@ -42,7 +42,7 @@ def name_of(workspace_id: int, ref: str) -> str:
 def _describe(document: Document, memory: Memory) -> None:
     labels = [memory.tags, memory.triggers.get("keys"), memory.scene_context, memory.user_data]
     if memory.source == Memory.EXTRACTED:
-        labels.append(memory.slot.partition(":")[0] if not memory.curated else "")
+        labels.append(memory.slot.partition(":")[0].rpartition(" ")[2] if not memory.curated else "")
     else:
         labels.append(memory.structured_data)
     if memory.related_ref:

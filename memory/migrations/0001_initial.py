@@ -334,6 +334,7 @@ class Migration(migrations.Migration):
                 ("slot", models.CharField(blank=True, default="", editable=False, max_length=200)),
                 ("value", models.CharField(blank=True, default="", editable=False, max_length=200)),
                 ("curated", models.BooleanField(default=False, editable=False, verbose_name="curated")),
+                ("stands_alone", models.BooleanField(default=False, editable=False)),
                 (
                     "created_at",
                     models.DateTimeField(

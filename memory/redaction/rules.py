@@ -37,13 +37,14 @@ class Redactor:
         return text
 
     def everywhere(self, value: Any) -> Any:
-        """Every text in some JSON, but for the caller's own ids."""
+        """Every text in some JSON, but for the caller's own ids. Search terms, being bits of words, are left out."""
         if not self.rules or not isinstance(value, str | list | dict):
             return value
         if isinstance(value, dict):
             return {
                 k: v if k == "id" or k.endswith(("_id", "_ids")) else self.everywhere(v)
                 for k, v in value.items()
+                if k != "terms"
             }
         return self(value) if isinstance(value, str) else [self.everywhere(item) for item in value]
 

@@ -17,7 +17,7 @@ from memory.language.scripts import is_chinese
 from memory.memories.indexing import embed_soon, name_of
 from memory.refs import new_ref
 from memory.relationships.models import Interaction, Relationship
-from memory.search.documents import add_documents, analyse, ensure_scope, remove_documents, save_document
+from memory.search.documents import add_documents, analyse, ensure_scope, save_document
 from memory.search.models import Document, Kind
 
 _CHINESE = dict(
@@ -45,10 +45,11 @@ def put_relationship(
         name: getattr(Relationship(), name) if value is None else value for name, value in values.items()
     }
     if old := character.relationships.filter(related_ref=related_ref).first():
-        if not old.deleted:
-            revise_relationship(access, old, values, reason)
-            return old, False
-        remove_documents(Document.objects.filter(pk=old.document_id))
+        was_deleted, blank = old.deleted, state_of(Relationship())
+        # Made anew, it starts from the defaults, and keeps its past.
+        fresh = {name: blank[name] for name in blank if name != "related_ref"} if was_deleted else {}
+        revise_relationship(access, old, fresh | values, reason)
+        return old, was_deleted
     if access.characters is None or related_ref in access.characters:
         ensure_character(access, related_ref)
     relationship = Relationship(character=character, ref=new_ref("rel"), related_ref=related_ref, **values)

@@ -140,7 +140,7 @@ class Ranking:
         self.signals["importance"] = (
             total * _IMPORTANCE[columns.importance[rows]] * (columns.kind[rows] != Kind.MESSAGE)
         )
-        by_date = dated * (0.3 if query.terms else 0.8)
+        by_date = dated * (0.12 if query.terms else 0.8)
         relevance = 1 - (1 - np.minimum(self.coverage * 1.2, 0.9)) * (1 - 0.9 * self.likeness) * (1 - by_date)
         self.scores = _unit(total + self.signals["importance"]) ** w.contrast * relevance.max()
 

@@ -6,7 +6,8 @@ from context.conversations.transcript import remove
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.memories.facts import withdraw
-from memory.memories.models import Evidence
+from memory.memories.models import Evidence, Memory
+from memory.search.documents import remove_documents
 from memory.search.models import Document, Scope
 from replies.events.log import blank
 from replies.events.models import Event
@@ -17,10 +18,15 @@ def erase_conversation(access: Access, conversation: Conversation, keep_memories
     access.require(Right.WRITE)
     lock(conversation)
     documents = Document.objects.filter(pk__in=conversation.messages.values("pk"))
+    extracted = conversation.character.memories.filter(source=Memory.EXTRACTED)
     if keep_memories:
+        extracted.filter(evidence__document__in=documents).update(stands_alone=True)
         Evidence.objects.filter(document__in=documents).delete()
     else:
-        withdraw(conversation.character, documents, even_curated=True)
+        withdraw(conversation.character, documents)
+        # What a curator rewrote has outlived its messages until now.
+        rewritten = extracted.filter(session_ref=conversation.ref, evidence=None, stands_alone=False)
+        remove_documents(Document.objects.filter(pk__in=rewritten.values("document")))
     remove(conversation, conversation.messages.all())
     blank(Event.objects.filter(workspace=conversation.character.workspace_id, thread=conversation.pk))
     conversation.delete()

@@ -59,6 +59,8 @@ def schedule_reply(
                 interruptible=pacing.cancel_on_new_message,
                 created_at=outbox.now,
             )
+            last = None if reply.answers_id else latest_user_message(conversation)
+            reply.concerns_id = last.author_id if last else reply.answers_id
             if answered and reply.interruptible and _moved_on(answered):
                 reply.state, reply.reason = Reply.State.CANCELLED, "stale"
                 outbox.emit(EventType.CANCELLED, reply, sent=0, reason=reply.reason)

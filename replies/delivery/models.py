@@ -29,6 +29,8 @@ class Reply(Scoped):
     reason = models.CharField(_("reason"), max_length=300, blank=True, default="")
     in_reply_to = models.CharField(_("in reply to"), max_length=limits.ID_LENGTH, blank=True, default="")
     answers = models.ForeignKey(Person, models.CASCADE, null=True, verbose_name=_("answers"))
+    # Whose erasure takes it: the user whom it answers, or else who spoke last.
+    concerns = models.ForeignKey(Person, models.CASCADE, null=True, related_name="+")
     # The scene that it was written in: the conversation may have moved on when a chunk is sent.
     scene = models.ForeignKey(Scene, models.CASCADE, null=True, verbose_name=_("scene"))
     interruptible = models.BooleanField(default=True)

@@ -79,7 +79,7 @@ class Outbox:
 
     def emit(self, kind: EventType, reply: Reply, **data: Any) -> None:
         self._events.append(
-            log.draft(self.conversation, kind, reply.answers_id, {"reply_id": reply.ref, **data})
+            log.draft(self.conversation, kind, reply.concerns_id, {"reply_id": reply.ref, **data})
         )
 
     def close(self) -> None:
@@ -99,7 +99,7 @@ class Outbox:
     def _send(self, chunk: Chunk) -> None:
         reply = chunk.reply
         message = Message(
-            document=draft(chunk.text, reply.scene_id, reply.answers_id),
+            document=draft(chunk.text, reply.scene_id, reply.concerns_id),
             ref=new_ref("m"),
             role=Role.CHARACTER,
             sent_at=self.now,

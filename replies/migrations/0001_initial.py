@@ -169,6 +169,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "concerns",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="memory.person",
+                    ),
+                ),
+                (
                     "conversation",
                     models.ForeignKey(
                         db_index=False,

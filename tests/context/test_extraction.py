@@ -128,3 +128,51 @@ def test_a_real_worker_extracts(live, name):
     live.chat(character=name).say("我住在苏州")
     live.settle()
     assert live.memories(name).contents() == ["我住在苏州"]
+
+
+def test_words_said_later_in_private_do_not_join_a_shared_memory(api, tell, memories):
+    tell("I live in Porto")
+    memories.edit(memories.about()[0], shareable=True)
+    tell("I live in Porto with Quillon")
+    asked = prompt(api.chat("g", group=True).say("Where do I live?")["context"])
+    assert ("Porto" in asked, "Quillon" in asked) == (True, False)
+
+
+def test_fixing_a_typo_elsewhere_in_a_message_keeps_its_memory(api, tell, chat, memories):
+    (ref,) = tell("I live in Porto. helo")
+    pinned = memories.edit(memories.about()[0], importance="CORE")
+    api.patch(f"{chat.path}/messages/{ref}", {"text": "I live in Porto. hello"})
+    learn()
+    assert memories.about() == [pinned]
+
+
+def test_deleting_a_wrong_fact_restores_the_one_before_and_undo_reverses_both(api, tell, memories):
+    tell("I live in Porto", "I moved to Graz")
+    (wrong,) = memories.about()
+    api.delete(memories.url(wrong))
+    assert memories.contents() == ["I live in Porto"]
+    memories.undo(memories.changes(wrong)[-1])
+    assert memories.contents() == ["I moved to Graz"]
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "stays"),
+    [
+        ("My birthday is March 3rd", "I was born in 1990", True),
+        ("I live in Graz", "I don't live in Porto anymore", True),
+        ("I live in Porto", "I don't live in Porto anymore", False),
+        ("I work at Acme", "I quit my job", False),
+        ("我喜欢上海", "我不喜欢上海", False),
+    ],
+)
+def test_only_a_real_contradiction_supersedes(tell, memories, first, then, stays):
+    tell(first, then)
+    assert (first in memories.contents()) == stays
+
+
+def test_a_kept_memory_outlives_a_repeat_that_is_unsent(api, tell, chat, memories):
+    tell("I like tea")
+    api.delete(f"{chat.path}?keep_memories=true")
+    (ref,) = tell("I like tea")
+    api.delete(f"{chat.path}/messages/{ref}")
+    assert memories.contents() == ["I like tea"]

@@ -138,3 +138,33 @@ def test_what_a_killed_import_left_is_swept(access, novel, clock):
     clock.skip(days=1)
     importing.sweep(timezone.now())
     assert (Scope.objects.count(), novel.found("auk")) == (1, ["An auk."])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Chapter 1\nA.\nChapter 2\nChapter 3\nC.\nChapter 1\nD.\nChapter 2\nE.\nChapter 3\nF.", 6),
+        ("第一章开始\n甲。\n第二章师父，救我\n乙。\n第三章重逢\n丙。", 3),
+        ("第101章开始\n甲。\n第102章重逢\n乙。", 2),
+        ("Chapter 1\n The Lamp\nChapter 2\n The End\n\nChapter 1\nA.\nChapter 2\nB.", 2),
+        ("第一章 甲\n第二章 乙\n第一章 丙\n第一卷 风\n第一章 甲\n文。\n第二章 乙\n文。\n第一章 丙\n文。", 3),
+        ("Chapter 1\nA.\n\nChapter 7: that was where she stopped.\n\nChapter 2\nB.", 2),
+        ("# Prologue\nA.\n# Part One\n## Lamp\nB.\n## Ferry\nC.\n# Part Two\n## Sea\nD.\n# Epilogue\nE.", 5),
+        ("# My Book\n# Contents\n- Chapter 1\n# Chapter 1\nA.\n# Chapter 2\nB.", 2),
+    ],
+)
+def test_volumes_contents_and_odd_headings(text, expected):
+    assert len(titles(text)) == expected
+
+
+def test_a_stray_nul_is_refused_and_not_read_as_utf16(novel):
+    assert "control character" in novel.upload(f"{ENGLISH[0]}\0{ENGLISH[1]}")["message"]
+
+
+def test_replacing_keeps_notes_on_unchanged_chapters_and_will_not_move_a_secret(novel):
+    novel.upload("# A\nOne.\n# B\nTwo.")
+    novel.chapter(2, summary="Kept.")
+    novel.upload("# New\nZero.\n# A\nOne.\n# B\nTwo.", "?replace=true")
+    assert [chapter["summary"] for chapter in novel.chapters()] == ["", "", "Kept."]
+    novel.element("e", "Odile", known_from=2)
+    assert novel.upload("# A\nOne.\n# B\nTwo.", "?replace=true")["reason"] == "in_use"

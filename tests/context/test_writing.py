@@ -245,3 +245,11 @@ def test_results_are_encrypted_in_redis(novel):
         keys = client.keys("*search*")
         assert 0 < max(map(client.ttl, keys)) <= 1800
         assert b"quokka" not in b"".join(client.mget(keys))
+
+
+def test_opposite_statements_are_no_repeats(novel):
+    novel.write(
+        "Mira trusts the ferryman. Tom betrays Anna.", "Mira does not trust the ferryman. Anna betrays Tom."
+    )
+    kept = repr(novel.ask("compress")["compressed_memory"]["summaries"])
+    assert all(words in kept for words in ("Mira trusts", "does not trust", "Tom betrays", "Anna betrays"))

@@ -78,3 +78,14 @@ def test_erasing_clears_the_database_files_too(tmp_path):
         api.settle()
         api.delete("/api/v1/users/u1")
         assert [file.name for file in tmp_path.glob("*.sqlite3*") if b"quokka" in file.read_bytes()] == []
+
+
+def test_erasing_takes_a_groups_replies_that_follow_the_user_unaddressed(api, clock):
+    group = api.chat("g", group=True)
+    group.history(
+        [{"role": "user", "text": "hi", "user_id": "u1"}, {"role": "character", "text": "hi quokka"}]
+    )
+    group.reply("quokka indeed")
+    clock.run(5)
+    api.delete("/api/v1/users/u1")
+    assert "quokka" not in stored_text()

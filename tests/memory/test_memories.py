@@ -182,3 +182,17 @@ def test_undo_is_a_change_and_is_refused_after_a_later_one(api, memories):
     api.delete(memories.url(memory))
     memories.undo(memories.changes(memory)[-1])
     assert [found["eraId"] for found in memories.search("first", userId="u1")] == ["ship"]
+
+
+def test_null_triggers_are_defaults_and_a_core_entry_is_pinned_whatever_its_keys(chat, memories):
+    memories.add("self", "no keys", triggerKeys=None)
+    memories.add(
+        "self", "cat lore", triggerKeys=["cat"], secondaryKeys=["a"], secondaryLogic=None, scanDepth=None
+    )
+    memories.add("self", "pinned lore", triggerKeys=["dog"], importance="CORE")
+    assert [item["text"] for item in chat.say("a cat")["context"]["items"]] == ["pinned lore", "cat lore"]
+
+
+def test_naming_today_does_not_make_all_of_today_relevant(memories):
+    memories.add("self", "I keep bees")
+    assert memories.search("How is the weather today?") == []

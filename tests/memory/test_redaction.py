@@ -58,3 +58,17 @@ def test_a_bad_pattern_is_refused_and_the_old_rules_stay(api, pattern):
 def test_only_a_curator_of_the_whole_workspace_sees_the_rules(make_api):
     make_api(rights=["read", "write"]).get(PATH, 403)
     make_api(novels=["book"]).put(PATH, {}, 403)
+
+
+def test_no_piece_of_a_secret_gets_out_as_an_id_a_term_or_a_cut(api, novel):
+    api.put(PATH, {"patterns": [r"sk_live_\w+", r"\d{11}"], "replacements": {"Falcon": "X"}})
+    novel.write("“Go,” said Falcon. " * 3 + "Mira was a keeper whose key was sk_live_abc.", "")
+    novel.element("m", "Mira")
+    same = {"text": "Falcon flies"}
+    answers = [
+        novel.build(2, "电话13812345678" + "天色已晚，他走了。" * 99),
+        novel.ask("compress"),
+        novel.ask("search", query=same),
+        novel.ask("relevance", current_content=same, candidate_contents=[{"id": 1, **same}]),
+    ]
+    assert not any(piece in repr(answers).lower() for piece in ("falcon", "live_abc", "live abc", "2345678"))

@@ -44,3 +44,10 @@ def test_deleting_can_be_undone(api, memories):
     assert memories.search("bo") == []
     memories.undo(api.get(f"{path}/changes")["changes"][-1])
     assert api.get(path)["strength"] == 0.7
+
+
+def test_one_that_is_made_again_starts_afresh_and_keeps_its_history(api, memories):
+    path = f"{memories.path}/relationships/bo"
+    memories.relate("bo", strength=0.7)
+    api.delete(path)
+    assert (memories.relate("bo", 201)["strength"], api.get(f"{path}/changes")["total"]) == (0, 3)

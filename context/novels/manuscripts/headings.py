@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -20,6 +19,9 @@ _NAMED = re.compile(
     rf"(?P<unit>楔\s*子|引\s*子|序[章幕]|尾\s*[声聲]|终章|后记|番外篇?{_NUMBER}?|Prologue|Epilogue|PROLOGUE|EPILOGUE)(?P<rest>$|[\s:.、—–-].*)"
 )
 _MARKDOWN = re.compile(r"(#{1,6})\s+(.*?)[\s#]*")
+_NO_CHAPTER = re.compile(
+    rf"(?i)(?:part|book|volume) (?:\d+|[ivx]+|{ENGLISH})\b|第{_NUMBER}[卷部]|(?:table of )?contents$|目\s*录$"
+)
 _ROMAN = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
 _SEPARATORS = " :.、·—–-"
 _ENDS_SENTENCE = re.compile(r"""[.!?。！？…”"’」』)）*_]$""")
@@ -62,13 +64,12 @@ def _plain(line: int, text: str, before: str) -> Heading | None:
     is_run_on = bool(rest) and rest[0] not in _SEPARATORS
     if unit.isascii():
         is_sentence = is_run_on or (rest[:1] == " " and rest[1:2].islower()) or words.endswith((",", ";"))
-        doubtful = rest[:1] == " " and rest[1:2].isalpha() and words.endswith(".")
+        doubtful = words.endswith(".") and (words[:1].islower() or (rest[:1] == " " and rest[1:2].isalpha()))
     else:
-        is_sentence = (
-            len(words) > 50
-            or "。" in words.rstrip("。")
-            or (is_run_on and bool(re.search("[,。!?“]|^合", words)))
+        runs_on_as_prose = is_run_on and (
+            bool(re.search("[。“]|^合", words)) or ("," in words and len(words) > 20)
         )
+        is_sentence = len(words) > 50 or "。" in words.rstrip("。") or runs_on_as_prose
         doubtful = is_run_on or words.endswith(("。", ","))
     if is_sentence or (doubtful and not digits):
         return None
@@ -79,9 +80,9 @@ def _plain(line: int, text: str, before: str) -> Heading | None:
 
 
 def _markdown(lines: Sequence[str]) -> list[Heading]:
-    """The level that is numbered most often, or else the highest that is used twice."""
+    """The level that is numbered most often, or else the highest that is used twice, parts and prologues aside."""
     levels: dict[int, list[Heading]] = {}
-    fenced = False
+    named, fenced = [], False
     for n, line in enumerate(lines):
         fenced ^= line.startswith("```")
         if (
@@ -91,27 +92,47 @@ def _markdown(lines: Sequence[str]) -> list[Heading]:
             and (match := _MARKDOWN.fullmatch(line))
             and match[2]
         ):
-            heading = _plain(n, match[2], "") or Heading(n, " ".join(match[2].split()))
-            levels.setdefault(len(match[1]), []).append(heading._replace(doubtful=False))
+            heading = (_plain(n, match[2], "") or Heading(n, " ".join(match[2].split())))._replace(
+                doubtful=False
+            )
+            if heading.unit and heading.number is None:
+                named.append(heading)
+            elif heading.unit or not _NO_CHAPTER.match(heading.title):
+                levels.setdefault(len(match[1]), []).append(heading)
     ranked = sorted(
         levels, key=lambda level: (-sum(bool(h.unit) for h in levels[level]), len(levels[level]) < 2, level)
     )
-    return levels[ranked[0]] if ranked else []
+    found = sorted([*named, *(levels[ranked[0]] if ranked else [])])
+    # A first heading that has only the next under it, or that comes before a first numbered one, is the book's title.
+    if len(found) > 1 and not found[0].unit:
+        under = "".join(lines[found[0].line + 1 : found[1].line]).strip()
+        return found[1:] if not under or (found[1].unit and len(under) < 200) else found
+    return found
 
 
 def _without_contents(headings: list[Heading], lines: Sequence[str]) -> list[Heading]:
-    """An entry of a table of contents has next to nothing under it, and comes again later."""
-    kept, later, listed = [], Counter(heading.key for heading in headings), set[object]()
-    for heading, following in pairwise([*headings, Heading(len(lines), "")]):
-        later[heading.key] -= 1
-        under = "".join(lines[heading.line + 1 : min(following.line, heading.line + 9)])
-        is_empty = following.line - heading.line < 9 and not any(character.isalpha() for character in under)
-        # The last entry has whatever follows the table under it.
-        if later[heading.key] and (is_empty or (listed and heading.key not in listed)):
-            listed.add(heading.key)
+    """A table of contents is a run of headings that have no prose under them, and that all come again later."""
+    last_use = {heading.key: place for place, heading in enumerate(headings)}
+    ends = [*(heading.line for heading in headings[1:]), len(lines)]
+
+    def is_entry(place: int) -> bool:
+        line = headings[place].line
+        under = "".join(lines[line + 1 : min(ends[place], line + 12)]).strip()
+        is_bare = ends[place] - line < 12 and len(under) < 80 and not _ENDS_SENTENCE.search(under)
+        return is_bare and last_use[headings[place].key] > place
+
+    kept, place = [], 0
+    while place < len(headings):
+        end = place
+        while end < len(headings) and is_entry(end):
+            end += 1
+        is_repeated = end > place and headings[end].key == headings[place].key
+        if end - place > 1 or is_repeated or (end > place == 0):
+            # The last entry has whatever follows the table under it.
+            place = end + (not is_repeated and last_use[headings[end].key] > end)
         else:
-            kept.append(heading)
-            listed.clear()
+            kept.append(headings[place])
+            place += 1
     return kept
 
 
@@ -120,10 +141,10 @@ def _in_sequence(headings: list[Heading]) -> list[Heading]:
     last = 0
     for place, heading in enumerate(headings):
         if heading.doubtful and heading.number is not None:
-            sure = next(
-                (h.number for h in headings[place + 1 : place + 50] if h.number and not h.doubtful), None
-            )
-            if heading.number != last + 1 or sure == heading.number:
+            ahead = headings[place + 1 : place + 50]
+            sure = next((h.number for h in ahead if h.number and not h.doubtful), None)
+            opens_run = bool(ahead) and ahead[0].number == heading.number + 1 and heading.number != last
+            if (heading.number != last + 1 and not opens_run) or sure == heading.number:
                 continue
         kept.append(heading)
         last = heading.number or last

@@ -17,6 +17,8 @@ from memory.language.decoding import decode
 from memory.prepared import update
 from memory.search.models import Scope
 
+_NOTES = ("summary", "key_events", "status", "scene", "mood", "perspective", "tense", "written_at")
+
 
 def read_file(raw: bytes) -> Manuscript:
     if len(raw) > limits.FILE_BYTES:
@@ -40,6 +42,10 @@ def import_manuscript(access: Access, ref: str, manuscript: Manuscript, replace:
     access.require(Right.WRITE)
     novel, _ = ensure_novel(access, ref)
     check_replaceable(novel, manuscript, replace)
+    # What the author wrote about a chapter follows its text, if that is unchanged.
+    notes = {
+        hash(old.pop("text")): old for old in map(dict, novel.chapters.values("text", *_NOTES).iterator(20))
+    }
     unused = hidden = new_scope(novel.workspace_id)
     try:
         for number, (title, text) in enumerate(manuscript.chapters, 1):
@@ -51,6 +57,8 @@ def import_manuscript(access: Access, ref: str, manuscript: Manuscript, replace:
                 title=title[: limits.NAME_LENGTH],
                 text=text,
             )
+            for name, value in notes.get(hash(text), {}).items():
+                setattr(chapter, name, value)
             passages = prepare(chapter)
             with transaction.atomic():
                 chapter.save()
@@ -71,12 +79,16 @@ def import_manuscript(access: Access, ref: str, manuscript: Manuscript, replace:
 def check_replaceable(novel: Novel, manuscript: Manuscript, replace: bool) -> None:
     if not replace and novel.chapters.exists():
         raise Problem.at(
-            "replace", "This novel has chapters. Add ?replace=true to replace them.", Reason.NOT_EMPTY
+            "replace", "This novel has chapters. Set 'replace' to replace them.", Reason.NOT_EMPTY
         )
-    if lost := revealing_chapters(novel) - {str(n) for n in range(1, len(manuscript.chapters) + 1)}:
-        raise Problem(
-            Reason.IN_USE, f"A known_from names chapter '{min(lost)}', which this manuscript does not have."
-        )
+    new = {str(number): chapter for number, chapter in enumerate(manuscript.chapters, 1)}
+    for old in novel.chapters.filter(ref__in=revealing_chapters(novel)):
+        # If another chapter took its id, a secret would come out at the wrong place.
+        title, text = new.get(old.ref, (None, None))
+        has_moved = text != old.text and any(old.text == other for _, other in manuscript.chapters if other)
+        if has_moved or (title != old.title and text != old.text):
+            message = f"A known_from names chapter '{old.ref}', which this manuscript lacks or has moved."
+            raise Problem(Reason.IN_USE, message)
 
 
 def sweep(now: datetime) -> None:

@@ -9,7 +9,7 @@ from context.novels.manuscripts.headings import Heading, find_headings
 
 _LICENCE_FOLLOWS = re.compile(r"\**\s*END OF (?:THE |THIS )?PROJECT GUTENBERG", re.IGNORECASE)
 _ENDS_PARAGRAPH = re.compile(r"""[.!?:。！？：…”"’」』)）*_—]$""")
-_WIDEST_WRAP = 130
+_WIDEST_WRAP = 200
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class _Layout:
             15 <= self.width <= _WIDEST_WRAP and cut_short * 2 > len(full) and cut_short * 10 > len(widths)
         )
         self.has_blank_lines = (len(lines) - len(widths)) * 50 > len(widths)
+        opening = sum(a[:1].isspace() and b[:1].strip() != "" for a, b in pairwise(lines))
+        self.has_indents = opening * 30 > len(widths)
 
     def paragraphs(self, lines: Sequence[str]) -> list[str]:
         found: list[list[str]] = []
@@ -68,12 +70,14 @@ class _Layout:
     def _continues(self, before: str, line: str) -> bool:
         if not before or not self.is_wrapped:
             return False
-        if self.has_blank_lines:
+        if self.has_blank_lines and not self.has_indents:
             return True
         # With nothing else to go by, a paragraph opens with an indent, or after a line that had room left.
         first_word = line.split()[0] if line.lstrip()[0].isascii() else ""
         had_room = len(before) + len(first_word) + 2 < self.width
-        return not line[0].isspace() and not (had_room and bool(_ENDS_PARAGRAPH.search(before)))
+        return not line[0].isspace() and (
+            self.has_indents or not had_room or not _ENDS_PARAGRAPH.search(before)
+        )
 
 
 def _glue(left: str, right: str) -> str:
