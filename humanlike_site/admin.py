@@ -1,1 +1,2 @@
+import humanlike_site.controller.admin
 import humanlike_site.users.admin  # noqa: F401

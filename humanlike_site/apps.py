@@ -1,9 +1,11 @@
 from django.apps import AppConfig
 from django.core import checks
+from django.utils.translation import gettext_lazy as _
 
 
 class SiteConfig(AppConfig):
     name = "humanlike_site"
+    verbose_name = _("Agents")
 
     def ready(self) -> None:
         from humanlike_site.celery import app

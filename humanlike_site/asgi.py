@@ -1,6 +1,8 @@
 """Routes that wait are served on the event loop. All others go to Django on a few threads."""
 
+import asyncio
 import os
+from importlib import import_module
 from typing import Any
 
 from django.core.wsgi import get_wsgi_application
@@ -9,15 +11,27 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "humanlike_site.settings")
 _wsgi = get_wsgi_application()
 
 from humanlike_site.bridge import Bridge  # noqa: E402
+from humanlike_site.controller import http as controller  # noqa: E402
+from humanlike_site.controller.socket import ControllerSocket  # noqa: E402
 from memory.api.asgi import Receive, Scope, Send, send_json  # noqa: E402
 from memory.errors import Problem, Reason  # noqa: E402
 from replies.events.poll import poll  # noqa: E402
 from replies.events.socket import EventSocket  # noqa: E402
 
+
+async def _mcp(scope: Scope, receive: Receive, send: Send) -> None:
+    # The SDK takes a second and 30 MB to import, so only those who use it pay.
+    tools = await asyncio.to_thread(import_module, "humanlike_site.controller.mcp_tools")
+    await tools.serve(scope, receive, send)
+
+
 _django = Bridge(_wsgi, threads=4)
 _WAITING: dict[tuple[str, str], Any] = {
     ("http", "/api/v1/events"): poll,
     ("websocket", "/ws/events"): EventSocket.as_asgi(),
+    ("websocket", "/ws/ai"): ControllerSocket.as_asgi(),
+    ("http", "/mcp"): _mcp,
+    **{("http", path): controller.serve for path in controller.ROUTES},
 }
 
 

@@ -18,6 +18,7 @@ from memory import limits
 from memory.api.asgi import Receive, Scope, Send, send_json
 from memory.api.parser import too_large
 from memory.errors import Problem
+from memory.pulse import pulse
 
 _TAKES_FILE = re.compile(r"/api/v1/novels/[^/]+/manuscript|/admin/context/novel/.*")
 
@@ -27,12 +28,11 @@ class Bridge:
         self._wsgi, self._threads = wsgi, ThreadPoolExecutor(threads, "http")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        declared = int(dict(scope["headers"]).get(b"content-length", 0))
         try:
             _check_head(scope)
-            body = await _read(
+            body = await read_body(
+                scope,
                 receive,
-                declared,
                 limits.FILE_BYTES if _TAKES_FILE.fullmatch(scope["path"]) else limits.JSON_BYTES,
             )
         except Problem as problem:
@@ -42,6 +42,8 @@ class Bridge:
             start, content = await asyncio.get_running_loop().run_in_executor(
                 self._threads, self._call, scope, body
             )
+            if scope["method"] != "GET":
+                pulse()
             await send(start)
             await send({"type": "http.response.body", "body": content})
 
@@ -77,9 +79,9 @@ def _check_head(scope: Scope) -> None:
         raise Problem.at("Content-Type", "Takes no encoded parameter.")
 
 
-async def _read(receive: Receive, declared: int, limit: int) -> bytes | None:
+async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes | None:
     """None if the client left."""
-    body = bytearray()
+    body, declared = bytearray(), int(dict(scope["headers"]).get(b"content-length", 0))
     while max(declared, len(body)) <= limit:
         message = await receive()
         if message["type"] == "http.disconnect":

@@ -1,11 +1,97 @@
+"""The admin's front page. Each figure is worked out only if the page is drawn, which an agent's never is."""
+
+from datetime import timedelta
+from functools import cached_property
+from statistics import median, quantiles
 from typing import Any
 
+from django.db.models import Count, F
+from django.db.models.functions import Floor
 from django.http import HttpRequest
+from django.utils import timezone
 
+from context.conversations.models import Message
+from context.extraction import learning
+from memory.access.rights import Access
 from memory.access.scoped_admin import access_of
-from memory.embeddings.backlog import pending
+from memory.characters.models import Character
+from memory.embeddings import backlog
 from memory.embeddings.current import slot
+from memory.memories.curating import awaiting_review
+from memory.memories.models import Memory
+from memory.search.corpus import indexes
+from replies.delivery.models import Chunk, Reply
+from replies.webhooks.models import Dispatch, Webhook
+
+_DAYS = 14
 
 
 def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
-    return context | {"embeddings": slot(), "unembedded": pending(access_of(request).workspace_ids)}
+    return context | {"board": Board(access_of(request)), "embeddings": slot()}
+
+
+class Board:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    @cached_property
+    def characters(self) -> list[Character]:
+        return list(self._access.scope(Character.objects.order_by("-updated_at"))[:8])
+
+    @cached_property
+    def activity(self) -> list[dict[str, Any]]:
+        """Messages a day, in UTC."""
+        first = (timezone.now() - timedelta(_DAYS - 1)).replace(hour=0, minute=0, second=0, microsecond=0)
+        recent = self._access.scope(Message.objects.filter(sent_at__gte=first))
+        days = recent.values_list(Floor((F("document__at") - first.timestamp()) / 86_400)).annotate(
+            Count("pk")
+        )
+        counts = {int(day): count for day, count in days.order_by()}
+        most = max(counts.values(), default=1)
+        return [
+            {
+                "day": first + timedelta(n),
+                "count": counts.get(n, 0),
+                "height": round(100 * counts.get(n, 0) / most),
+            }
+            for n in range(_DAYS)
+        ]
+
+    def pending_replies(self) -> int:
+        waiting = Chunk.objects.filter(waiting_in__isnull=False).values("reply")
+        return self._access.scope(Reply.objects.filter(pk__in=waiting)).count()
+
+    @cached_property
+    def lateness(self) -> dict[str, int] | None:
+        """Of the last 500 chunks, in milliseconds."""
+        sent = Chunk.objects.filter(
+            state="sent", reply__conversation__character__workspace__in=self._access.workspace_ids
+        )
+        late = [
+            (at - due).total_seconds() * 1000
+            for at, due in sent.order_by("-pk").values_list("sent_at", "due_at")[:500]
+            if at
+        ]
+        return (
+            {"p50": round(median(late)), "p99": round(quantiles(late * 2, n=100, method="inclusive")[-1])}
+            if late
+            else None
+        )
+
+    def awaiting_review(self) -> int:
+        return awaiting_review(self._access.scope(Memory.objects.all())).count()
+
+    def unembedded(self) -> int:
+        return backlog.pending(self._access.workspace_ids)
+
+    def unextracted(self) -> int:
+        return learning.pending(self._access.workspace_ids)
+
+    def index_megabytes(self) -> int:
+        return round(indexes.nbytes / 2**20)
+
+    @cached_property
+    def webhooks(self) -> dict[str, int]:
+        hooks = self._access.scope(Webhook.objects.all())
+        waiting = self._access.scope(Dispatch.objects.filter(next_at__isnull=False)).count()
+        return {"total": hooks.count(), "failing": hooks.exclude(last_error="").count(), "waiting": waiting}

@@ -48,7 +48,9 @@ def workspace_access(name: str) -> Access:
 
 def _grant_curators() -> None:
     """A ready-made group for staff: all of a workspace's content, and nothing that gives access."""
-    content = Permission.objects.filter(content_type__app_label__in=["memory", "context", "replies"])
+    content = Permission.objects.filter(
+        content_type__app_label__in=["memory", "context", "replies", "humanlike_site"]
+    )
     content = content.exclude(content_type__model__in=["workspace", "apikey", "webhook"])
     Group.objects.get_or_create(name="Curators")[0].permissions.add(*content)
 

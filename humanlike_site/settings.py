@@ -33,11 +33,15 @@ SECRET_KEY = env.secret_key()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("HUMANLIKE_ALLOWED_HOSTS")]
 ROOT_URLCONF = "humanlike_site.urls"
 APPEND_SLASH = False
+# An agent's tab is watched in a frame.
+X_FRAME_OPTIONS = "SAMEORIGIN"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+LOCALE_PATHS = [_PACKAGE / "locale"]
+FORMAT_MODULE_PATH = "humanlike_site.formats"
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 STATIC_URL = "/static/"
@@ -186,6 +190,11 @@ UNFOLD = {
     "SITE_TITLE": "Humanlike",
     "SITE_HEADER": "Humanlike",
     "SITE_URL": "/api/docs",
+    "STYLES": ["/static/humanlike/admin.css"],
+    "SHOW_LANGUAGES": True,
+    "SHOW_HISTORY": False,
+    "SITE_SYMBOL": "forum",
+    "SIDEBAR": {"navigation": "humanlike_site.navigation.sidebar"},
     "DASHBOARD_CALLBACK": "humanlike_site.dashboard.dashboard",
 }
 

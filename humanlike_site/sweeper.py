@@ -14,6 +14,7 @@ import context.novels.manuscripts.importing
 import memory.embeddings.backlog
 import replies.events.log
 import replies.sweep
+from humanlike_site.controller import tabs
 
 logger = logging.getLogger(__name__)
 Job = Callable[[datetime], None]
@@ -32,7 +33,7 @@ EVERY_SECOND_SLOWLY: list[Job] = [
     context.extraction.learning.sweep,
     checkpoint,
 ]
-EVERY_HOUR: list[Job] = [replies.events.log.prune, context.novels.manuscripts.importing.sweep]
+EVERY_HOUR: list[Job] = [tabs.sweep, replies.events.log.prune, context.novels.manuscripts.importing.sweep]
 
 
 def start_sweeper() -> None:

@@ -38,11 +38,14 @@ def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
 
 async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Runs a query for async code, on threads that HTTP requests cannot use up."""
+    return await on_threads(_threads, lambda: function(*args, **kwargs))
 
+
+async def on_threads(threads: ThreadPoolExecutor, function: Callable[[], T]) -> T:
     def call() -> T:
         try:
-            return function(*args, **kwargs)
+            return function()
         finally:
             close_old_connections()
 
-    return await asyncio.get_running_loop().run_in_executor(_threads, call)
+    return await asyncio.get_running_loop().run_in_executor(threads, call)

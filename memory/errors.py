@@ -20,6 +20,9 @@ class Reason(Enum):
     MESSAGE_DIFFERS = "message_differs", 409
     CONVERSATION_DIFFERS = "conversation_differs", 409
     CHANGED_SINCE = "changed_since", 409
+    NOT_USABLE = "not_usable", 409
+    PAUSED = "paused", 409
+    TIMED_OUT = "timed_out", 408
     IN_USE = "in_use", 409
     NOT_EMPTY = "not_empty", 409
     LIMIT_REACHED = "limit_reached", 409

@@ -40,6 +40,8 @@ _evidence_in = PreparedIn(
 class Options:
     max_tokens: int = 2000
     alternate_roles: bool = False
+    # Whether the memories in it count as recalled.
+    counted: bool = True
 
 
 def context_for_message(access: Access, message: Message, meta: Meta | None, options: Options) -> Context:
@@ -125,7 +127,7 @@ class _Turn:
             count_tokens,
             self.options.alternate_roles,
         )
-        shown = {item.id for item in context.items if item.kind == "memory"}
+        shown = {item.id for item in context.items if item.kind == "memory" and self.options.counted}
         count_access(
             [
                 found.document_id

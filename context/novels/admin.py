@@ -2,9 +2,11 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import F, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminFileFieldWidget, UnfoldBooleanWidget
 
@@ -12,6 +14,7 @@ from context.novels import changes
 from context.novels.manuscripts.importing import check_replaceable, import_manuscript, read_file
 from context.novels.models import Chapter, Element, Link, Novel
 from context.novels.shapes import NovelIn
+from context.writing.preview import preview
 from memory.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
 from memory.forms import Lines, refused_at
 
@@ -47,6 +50,21 @@ class NovelAdmin(ScopedAdmin):
     list_select_related = ["workspace"]
     search_fields = ["ref", "title"]
     fixed_fields = ("workspace", "ref")
+    extra_pages = {"build": _("Preview a build")}
+
+    def related_pages(self, row: Novel) -> list[tuple[str, Any, str]]:
+        lists = {"chapter": _("Chapters"), "element": _("Story elements"), "link": _("Links")}
+        query = {"novel__id__exact": row.pk}
+        parts = [
+            (f"{name}s", label, reverse(f"admin:context_{name}_changelist", query=query))
+            for name, label in lists.items()
+        ]
+        return [*super().related_pages(row), *parts]
+
+    def build_page(self, request: HttpRequest, novel: Novel) -> HttpResponse:
+        if not request.user.has_perm("context.view_chapter"):
+            raise PermissionDenied
+        return self.show(request, novel, "admin/build.html", novel, preview(novel, request.POST or None))
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         upload = ["manuscript", "replace"] if not obj or self.has_change_permission(request, obj) else []

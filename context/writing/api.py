@@ -66,15 +66,7 @@ class BuildView(_Writing):
         body = self.body
 
         def work(novel: Novel, redact: Redactor) -> Json:
-            book = open_book(novel)
-            stored = (
-                book.leaves[book.place_of[body["chapter_id"]]].text
-                if body["chapter_id"] in book.place_of
-                else ""
-            )
-            text = body.get("current_text", stored).replace("\r\n", "\n")
-            text = redact(text)  # Before any of it is cut, or half a secret would slip past its pattern.
-            return build(Story(novel, body["chapter_id"], text), text, body["options"], redact)
+            return build(novel, body["chapter_id"], body.get("current_text"), body["options"], redact)
 
         data, how = self.compute("build", work)
         about = {"context_id": new_ref("ctx"), "novel_id": body["novel_id"], "chapter_id": body["chapter_id"]}

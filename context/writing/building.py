@@ -5,7 +5,9 @@ from functools import cache, reduce
 from typing import Any
 
 from context.compression.keywords import recurring_words
+from context.novels.book import open_book
 from context.novels.indexing import word_count
+from context.novels.models import Novel
 from context.novels.story import Story
 from context.writing import wording
 from context.writing.gathering import SHARES, Scene, profile
@@ -27,8 +29,14 @@ _MID_TERM = (
 _WORLD = ("locations", "timeline", "rules", "cultures", "technologies")
 
 
-def build(story: Story, text: str, options: Mapping[str, Any], redact: Redactor) -> Json:
-    scene = Scene(story, text, options)
+def build(novel: Novel, chapter: str, text: str | None, options: Mapping[str, Any], redact: Redactor) -> Json:
+    """With no text, the cursor is at the end of the stored chapter."""
+    book = open_book(novel)
+    if text is None:
+        text = book.leaves[book.place_of[chapter]].text if chapter in book.place_of else ""
+    # Redacted before any of it is cut, or half a secret would slip past its pattern.
+    text = redact(text.replace("\r\n", "\n"))
+    scene = Scene(Story(novel, chapter, text), text, options)
     pieces = list(scene.pieces())
     for piece in pieces:
         piece.full, piece.brief = redact(piece.full), redact(piece.brief)

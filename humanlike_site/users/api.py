@@ -24,14 +24,7 @@ from replies.events.models import Event
 
 
 def find_user(access: Access, ref: str) -> Person:
-    people = Person.objects.filter(workspace=access.workspace_id, ref=ref)
-    if access.characters is not None:
-        # A limited key must not learn whom other characters know.
-        met = Q(scope__character__ref__in=access.characters) | Q(
-            document__scope__character__ref__in=access.characters
-        )
-        people = people.filter(met)
-    if person := people.first():
+    if person := access.scope(Person.objects.filter(ref=ref)).first():
         return person
     raise Problem.missing("user", ref)
 

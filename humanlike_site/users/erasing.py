@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 from context.conversations.models import Conversation, Message
 from context.conversations.opening import lock
 from context.conversations.transcript import remove
+from humanlike_site.controller.tabs import clear_tabs
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.characters.models import Character, Person
@@ -66,6 +67,7 @@ def erase_user(access: Access, person: Person) -> None:
         # A new token makes every process drop what it has cached of a scope.
         for pk in touched:
             Scope.objects.filter(pk=pk).update(token=uuid4())
+        clear_tabs(person.workspace_id)
         if access.characters is None:
             person.delete()
     indexes.forget(set(touched.values()))

@@ -38,6 +38,7 @@ class GroupAdmin(BaseGroupAdmin, ModelAdmin):
 
 @admin.register(Workspace)
 class WorkspaceAdmin(ScopedAdmin):
+    operable = False
     list_display = ["name", "created_at"]
     search_fields = ["name"]
     filter_horizontal = ["staff"]
@@ -63,6 +64,7 @@ class NewKeyForm(forms.ModelForm):
 
 @admin.register(ApiKey)
 class ApiKeyAdmin(ScopedAdmin):
+    operable = False
     list_display = ["name", "prefix", "workspace", "can", "state", "expires_at"]
     list_filter = [("workspace", ScopedFilter)]
     list_select_related = ["workspace"]

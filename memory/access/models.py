@@ -21,6 +21,8 @@ class Scoped(models.Model):
     workspace_path: ClassVar[str] = "character__workspace"
     # With neither, the rows are hidden from a key that is limited to some characters or novels.
     character_path: ClassVar[str | None] = "character__ref"
+    # Many characters may lead to one row.
+    is_shared: ClassVar[bool] = False
     novel_path: ClassVar[str | None] = None
 
     class Meta:

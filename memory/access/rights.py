@@ -19,7 +19,7 @@ class Access:
     rights: frozenset[str] = frozenset(Right.values)
     characters: frozenset[str] | None = None
     key_id: int | None = None
-    # For histories: "api", "admin" or "system".
+    # For histories: "api", "admin", "agent" or "system".
     via: str = "api"
     novels: frozenset[str] | None = None
 
@@ -73,4 +73,7 @@ class Access:
             return rows.filter(**{f"{model.novel_path}__in": self.novels})
         if model.character_path is None:
             return rows.none()
+        if model.is_shared:
+            known = model._default_manager.filter(**{f"{model.character_path}__in": self.characters})
+            return rows.filter(pk__in=known.values("pk"))
         return rows.filter(**{f"{model.character_path}__in": self.characters})

@@ -5,15 +5,19 @@ from typing import Any, cast
 
 from django.contrib import admin, messages
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.db import models
 from django.forms import ModelChoiceField
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
 from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminTextareaWidget
 
 from memory.access.models import Scoped
 from memory.access.rights import Access
 from memory.errors import Problem
+from memory.forms import Unchanged
 
 
 def access_of(request: HttpRequest) -> Access:
@@ -22,7 +26,7 @@ def access_of(request: HttpRequest) -> Access:
     return cast(Access, request.access)  # type: ignore[attr-defined]
 
 
-def _owned_by(owner: type[models.Model], path: str = "") -> Iterator[tuple[type[models.Model], str]]:
+def _owned_by(owner: type[models.Model], back: str = "") -> Iterator[tuple[type[models.Model], str]]:
     """The models with admin pages that are deleted with this one, each with its lookup back to it."""
     for relation in owner._meta.related_objects:
         model: Any = relation.related_model
@@ -31,8 +35,8 @@ def _owned_by(owner: type[models.Model], path: str = "") -> Iterator[tuple[type[
             and admin.site.is_registered(model)
             and model.workspace_path.split("__")[0] == relation.field.name
         ):
-            yield model, f"{relation.field.name}{path}"
-            yield from _owned_by(model, f"__{relation.field.name}{path}")
+            yield model, f"{relation.field.name}{back}"
+            yield from _owned_by(model, f"__{relation.field.name}{back}")
 
 
 class ScopedFilter(admin.RelatedFieldListFilter):
@@ -40,13 +44,77 @@ class ScopedFilter(admin.RelatedFieldListFilter):
 
     def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[Any]:
         rows = access_of(request).scope(field.related_model._default_manager.all())
-        return [(row.pk, str(row)) for row in rows]
+        # The newest, and the chosen one. There may be a million users.
+        chosen = [pk for pk in self.lookup_val or () if pk.isdecimal() and len(pk) < 19]
+        listed = {
+            row.pk: str(row)
+            for row in (*rows.order_by("-pk")[:50], *(rows.filter(pk__in=chosen) if chosen else ()))
+        }
+        return sorted(listed.items(), key=lambda choice: choice[1])
+
+    def has_output(self) -> bool:
+        # Django drops a filter that has one choice, and then ignores it in a link too.
+        return True
 
 
 class ScopedAdmin(ModelAdmin):
     # Chosen when a row is added, and shown read-only after.
     fixed_fields: tuple[str, ...] = ()
     warn_unsaved_form = True
+    # Whether agents may use it. Say no for a page that gives access or shows a secret.
+    operable = True
+    # Pages of its own under a row, by name and label. `NAME_page(request, row)` serves each.
+    extra_pages: dict[str, Any] = {}
+    change_form_before_template = "admin/form_top.html"
+    formfield_overrides = {models.TextField: {"widget": UnfoldAdminTextareaWidget({"rows": 4})}}
+    list_per_page = 50
+    show_full_result_count = False
+
+    def row_state(self, row: Any) -> dict[str, Any]:
+        """What an agent is told of a row, besides its columns."""
+        return {"id": row.ref} if hasattr(row, "ref") else {}
+
+    def related_pages(self, row: Any) -> list[tuple[str, Any, str]]:
+        """Links at the top of a row's page: each an id for agents, a label and an address."""
+        view = f"admin:{self.opts.app_label}_{self.opts.model_name}"
+        return [
+            (name, label, reverse(f"{view}_{name}", args=[row.pk]))
+            for name, label in self.extra_pages.items()
+        ]
+
+    def get_urls(self) -> list[URLPattern]:
+        def serve(request: HttpRequest, pk: str, name: str) -> HttpResponse:
+            if not self.has_view_permission(request) or (
+                request.method == "POST" and not self.has_operate_permission(request)
+            ):
+                raise PermissionDenied
+            if (row := self.get_object(request, pk)) is None:
+                raise Http404
+            return cast(HttpResponse, getattr(self, f"{name}_page")(request, row))
+
+        view, prefix = self.admin_site.admin_view(serve), f"{self.opts.app_label}_{self.opts.model_name}"
+        own = [path(f"<pk>/{name}/", view, {"name": name}, f"{prefix}_{name}") for name in self.extra_pages]
+        return [*own, *super().get_urls()]
+
+    def show(
+        self, request: HttpRequest, row: Any, template: str, title: Any, context: dict[str, Any]
+    ) -> HttpResponse:
+        shared = {**self.admin_site.each_context(request), "opts": self.opts, "original": row, "title": title}
+        return TemplateResponse(request, template, shared | context)
+
+    def has_operate_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """For actions, such as cancelling, that a row with no form may have too."""
+        return bool(super().has_change_permission(request))
+
+    def get_form(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, **kwargs)
+        return type(form.__name__, (Unchanged, form), {}) if obj else form
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        context["related_pages"] = self.related_pages(context["original"]) if context["original"] else []
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def get_queryset(self, request: HttpRequest) -> models.QuerySet:
         return access_of(request).scope(super().get_queryset(request))
@@ -73,8 +141,8 @@ class ScopedAdmin(ModelAdmin):
         # Django would load and list every message under a character before asking "are you sure?".
         rows = list(objs)
         counts = {self.opts.verbose_name_plural: len(rows)}
-        for model, path in _owned_by(self.model):
-            if count := model._default_manager.filter(**{f"{path}__in": rows}).count():
+        for model, lookup in _owned_by(self.model):
+            if count := model._default_manager.filter(**{f"{lookup}__in": rows}).count():
                 counts[model._meta.verbose_name_plural] = count
         return [str(row) for row in rows], counts, set(), []
 
@@ -84,13 +152,7 @@ class ScopedAdmin(ModelAdmin):
 
     def show_once(self, request: HttpRequest, title: object, secret: str) -> HttpResponse:
         # A page, not a message: messages travel in a cookie.
-        context = {
-            **self.admin_site.each_context(request),
-            "title": title,
-            "secret": secret,
-            "opts": self.opts,
-        }
-        return TemplateResponse(request, "admin/secret.html", context)
+        return self.show(request, None, "admin/secret.html", title, {"secret": secret})
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         try:
@@ -112,7 +174,3 @@ class RecordAdmin(ScopedAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
-
-    def has_operate_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        """For actions, such as cancelling, on rows that have no form."""
-        return bool(super().has_change_permission(request))

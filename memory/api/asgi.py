@@ -6,8 +6,11 @@ import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
+from django.conf import settings
+from django.http.request import split_domain_port, validate_host
+
 from memory.api.problems import SERVER_ERROR, as_problem
-from memory.errors import Problem
+from memory.errors import Problem, Reason
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -30,6 +33,24 @@ async def send_json(send: Send, status: int, body: Any, protocol: str = "http") 
         headers.append((b"www-authenticate", b"Bearer"))
     await send({"type": f"{protocol}.response.start", "status": status, "headers": headers})
     await send({"type": f"{protocol}.response.body", "body": content})
+
+
+async def send_text(send: Send, text: str) -> None:
+    headers = [(b"content-type", b"text/plain; charset=utf-8"), (b"x-content-type-options", b"nosniff")]
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    await send({"type": "http.response.body", "body": text.encode()})
+
+
+def authorization_of(scope: Scope) -> str:
+    return str(dict(scope["headers"]).get(b"authorization", b"").decode("latin-1"))
+
+
+def check_origin(scope: Scope) -> None:
+    """A browser says which site's page is calling. Other clients send no origin, or this host."""
+    headers = dict(scope["headers"])
+    host, _ = split_domain_port(headers.get(b"origin", b"").decode("latin-1").partition("://")[2])
+    if b"origin" in headers and not validate_host(host, settings.ALLOWED_HOSTS):
+        raise Problem(Reason.FORBIDDEN, "Pages of other sites may not connect.")
 
 
 async def until_disconnected(receive: Receive) -> None:

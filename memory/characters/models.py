@@ -61,7 +61,8 @@ class Scene(Scoped):
     """A setting, an era or a story line. What happens in one is not known in another."""
 
     workspace_path = "workspace"
-    character_path = None
+    character_path = "document__scope__character__ref"
+    is_shared = True
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, verbose_name=_("workspace"))
     ref = ref_field()
@@ -79,7 +80,8 @@ class Person(Scoped):
     """Someone who talks to characters: a "user" in the API, and no account of Django's."""
 
     workspace_path = "workspace"
-    character_path = None
+    character_path = "document__scope__character__ref"
+    is_shared = True
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, verbose_name=_("workspace"))
     ref = ref_field()

@@ -4,7 +4,6 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
-from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
@@ -15,14 +14,9 @@ from memory.history.undoing import undo
 
 
 class ShowsChanges:
-    @admin.display(description=_("history"))
-    def history(self, subject: Any) -> str:
-        if not subject.pk:
-            return "-"
-        url = reverse("admin:memory_change_changelist", query={subject._meta.model_name: subject.pk})
-        return format_html(
-            '<a class="text-primary-600" href="{}">{}</a>', url, _("Who changed what, with undo")
-        )
+    def related_pages(self, row: Any) -> list[tuple[str, Any, str]]:
+        url = reverse("admin:memory_change_changelist", query={row._meta.model_name: row.pk})
+        return [("history", _("Changes and undo"), url)]
 
 
 @admin.register(Change)
@@ -38,7 +32,11 @@ class ChangeAdmin(RecordAdmin):
         before, after = change.before, change.after
         if not before or after["deleted"]:
             return Truncator(after.get("content") or after["related_ref"]).chars(120)
-        shown = {name: (before.get(name), value) for name, value in after.items() if name != "curated"}
+        shown = {
+            name: (before.get(name), value)
+            for name, value in after.items()
+            if name not in ("curated", "reviewed")
+        }
         return Truncator(
             "; ".join(f"{name}: {old} → {new}" for name, (old, new) in shown.items() if old != new)
         ).chars(200)

@@ -41,7 +41,7 @@ class ChangeOut(serializers.Serializer):
     id = serializers.CharField(source="ref")
     action = serializers.ChoiceField(Change.Action.values)
     actor = serializers.CharField(help_text="A key's name, a staff member, or 'extraction'.")
-    via = serializers.CharField(help_text="api, admin or system")
+    via = serializers.CharField(help_text="api, admin, agent or system")
     reason = Unset()
     before = StateOut(allow_null=True)
     after = StateOut()

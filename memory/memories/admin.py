@@ -1,18 +1,20 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
-from django.db.models import QuerySet
+from django.contrib import admin, messages
+from django.db.models import Case, Q, QuerySet, When
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
+from memory.access.rights import Access
 from memory.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
+from memory.errors import Problem
 from memory.forms import Lines, refused_at
 from memory.history.admin import ShowsChanges
-from memory.memories import triggers
+from memory.memories import curating, triggers
 from memory.memories.changes import create_memory, edit_memory
 from memory.memories.facts import delete_memory
 from memory.memories.models import Memory
@@ -50,16 +52,55 @@ class MemoryForm(forms.ModelForm):
             self.add_error("scene", _("A scene memory needs a scene, and a memory about itself takes none."))
 
 
+class AttentionFilter(admin.SimpleListFilter):
+    title = _("needs attention")
+    parameter_name = "review"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("waiting", _("Extracted, and not reviewed")), ("duplicates", _("Duplicates"))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Memory]) -> QuerySet[Memory]:
+        if self.value() == "duplicates":
+            return curating.with_twins(queryset)
+        return curating.awaiting_review(queryset) if self.value() == "waiting" else queryset
+
+
+def _setting(name: str, label: Any, **values: Any) -> Any:
+    """A bulk action that gives each selected memory these values."""
+
+    def action(page: "MemoryAdmin", request: HttpRequest, memories: QuerySet[Memory]) -> None:
+        for memory in memories:
+            edit_memory(access_of(request), memory, {"reviewed": True, **values})
+        page.message_user(request, _("Memories changed: %d.") % len(memories))
+
+    action.__name__ = name
+    return admin.action(action, description=label, permissions=["change"])
+
+
 @admin.register(Memory)
 class MemoryAdmin(ShowsChanges, ScopedAdmin):
     form = MemoryForm
     list_display = ["opening", "character", "person", "scene", "importance", "status", "source", "at"]
-    list_filter = [("character", ScopedFilter), "kind", "importance", "status", "source"]
+    list_filter = [
+        AttentionFilter,
+        *((name, ScopedFilter) for name in ("character", "person", "scene")),
+        "kind",
+        "importance",
+        "status",
+        "source",
+    ]
+    actions = [
+        _setting("approve", _("Mark as reviewed")),
+        _setting("archive", _("Archive"), status=Memory.Status.ARCHIVED),
+        _setting("restore", _("Restore"), status=Memory.Status.ACTIVE),
+        _setting("pin", _("Pin"), importance=Memory.Importance.CORE),
+        "merge",
+    ]
     list_select_related = ["character", "person", "scene"]
     search_fields = ["content", "=ref", "=person__ref"]
     autocomplete_fields = ["person"]
     fixed_fields = ("character", "person")
-    readonly_fields = ["source", "said_in", "access_count", "history"]
+    readonly_fields = ["source", "said_in", "access_count", "similar"]
     fieldsets = [
         (None, {"fields": ["character", "content", "importance", "status", "type", "tags"]}),
         (
@@ -83,11 +124,43 @@ class MemoryAdmin(ShowsChanges, ScopedAdmin):
             )
             for e in rows
         )
-        return format_html_join("", '<p><a class="text-primary-600" href="{}">{}</a></p>', links) or "-"
+        return format_html_join("", '<p><a class="hl-link" href="{}">{}</a></p>', links) or "-"
 
     @admin.display(description=_("trigger keys"))
     def trigger_keys(self, memory: Memory) -> str:
         return ", ".join(memory.triggers.get("keys", []))
+
+    @admin.display(description=_("likely duplicates"))
+    def similar(self, memory: Memory) -> str:
+        access = Access.of_system(memory.character.workspace_id) if memory.pk else None
+        others = curating.likely_duplicates(access, memory) if access else []
+        links = (
+            (reverse("admin:memory_memory_change", args=[other.pk]), self.opening(other)) for other in others
+        )
+        return format_html_join("", '<p><a class="hl-link" href="{}">{}</a></p>', links) or "-"
+
+    @admin.action(description=_("Merge"), permissions=["change"])
+    def merge(self, request: HttpRequest, memories: QuerySet[Memory]) -> None:
+        try:
+            kept = curating.merge(access_of(request), list(memories))
+        except Problem as problem:
+            self.message_user(request, problem.message, messages.ERROR)
+        else:
+            self.message_user(request, _("Merged into: %s") % self.opening(kept))
+
+    def row_state(self, row: Memory) -> dict[str, Any]:
+        return {"id": row.ref, "content": row.content}
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Memory], term: str
+    ) -> tuple[Any, bool]:
+        """What recall would find comes first. Then any that holds the very words, archived ones too."""
+        literal, _repeats = super().get_search_results(request, queryset, term)
+        if not term.strip() or not (best := curating.ranked(access_of(request), queryset, term)):
+            return literal, False
+        found = queryset.filter(Q(document__in=best) | Q(pk__in=literal.values("pk")))
+        rank = Case(*(When(document=pk, then=place) for place, pk in enumerate(best)), default=len(best))
+        return found if "o" in request.GET else found.order_by(rank, "-pk"), False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Memory]:
         return super().get_queryset(request).filter(deleted=False)
@@ -102,10 +175,12 @@ class MemoryAdmin(ShowsChanges, ScopedAdmin):
         if "trigger_keys" in form.changed_data:
             values["triggers"] = {"keys": form.cleaned_data["trigger_keys"] or None}
         if change:
-            edit_memory(access_of(request), obj, values)
+            edit_memory(access_of(request), obj, values | {"reviewed": True})
         else:
             made = create_memory(
-                access_of(request), values.pop("character"), values | {"kind": obj.kind, "source": "ADMIN"}
+                access_of(request),
+                values.pop("character"),
+                values | {"kind": obj.kind, "source": access_of(request).via.upper()},
             )
             obj.pk, obj.ref = made.pk, made.ref
 

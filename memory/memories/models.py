@@ -94,6 +94,7 @@ class Memory(Scoped):
     value = models.CharField(max_length=200, blank=True, default="", editable=False)
     # Someone has set its content or status, so extraction leaves both alone.
     curated = models.BooleanField(_("curated"), default=False, editable=False)
+    reviewed = models.BooleanField(_("reviewed"), default=False, editable=False)
     # It was kept when its conversation was erased, and needs no evidence.
     stands_alone = models.BooleanField(default=False, editable=False)
 

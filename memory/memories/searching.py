@@ -32,6 +32,7 @@ class Search:
     types: Collection[str] = tuple(MEMORY_TYPES)
     limit: int = 10
     min_relevance: float = RELEVANT
+    distinct: bool = True
     # Only these, if given.
     documents: Collection[int] | None = None
 
@@ -79,7 +80,7 @@ def rank_memories(access: Access, character: Character, search: Search) -> list[
         return [Hit(int(columns.id[row]), int(columns.kind[row]), 1.0, {}) for row in rows]
     setting = Setting(character.workspace_id, now, ZoneInfo(character.timezone), person, character.name)
     query = understand(search.query, setting, columns, known)
-    return Ranking(corpus, known, query, 0).best(known, search.limit, search.min_relevance)
+    return Ranking(corpus, known, query, 0).best(known, search.limit, search.min_relevance, search.distinct)
 
 
 def _pk(model: type[Person | Scene], character: Character, ref: str | None) -> int:

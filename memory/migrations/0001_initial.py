@@ -334,6 +334,7 @@ class Migration(migrations.Migration):
                 ("slot", models.CharField(blank=True, default="", editable=False, max_length=200)),
                 ("value", models.CharField(blank=True, default="", editable=False, max_length=200)),
                 ("curated", models.BooleanField(default=False, editable=False, verbose_name="curated")),
+                ("reviewed", models.BooleanField(default=False, editable=False, verbose_name="reviewed")),
                 ("stands_alone", models.BooleanField(default=False, editable=False)),
                 (
                     "created_at",
@@ -894,7 +895,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="document",
             index=models.Index(
-                condition=models.Q(("kind__gt", 1)), fields=["scope", "revision"], name="document_memories"
+                condition=models.Q(("kind__gt", 1)),
+                fields=["scope", "digest", "revision"],
+                name="document_memories",
             ),
         ),
         migrations.AddIndex(

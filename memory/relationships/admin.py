@@ -18,8 +18,7 @@ class RelationshipAdmin(ShowsChanges, ScopedAdmin):
     list_filter = [("character", ScopedFilter)]
     list_select_related = ["character"]
     search_fields = ["related_ref", "description"]
-    fields = ["character", "related_ref", *_EDITABLE, "history"]
-    readonly_fields = ["history"]
+    fields = ["character", "related_ref", *_EDITABLE]
     fixed_fields = ("character", "related_ref")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Relationship]:

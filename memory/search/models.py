@@ -80,7 +80,9 @@ class Document(models.Model):
                 fields=["id", "scope"], condition=models.Q(embedded_by=0), name="document_unembedded"
             ),
             models.Index(
-                fields=["scope", "revision"], condition=models.Q(kind__gt=1), name="document_memories"
+                fields=["scope", "digest", "revision"],
+                condition=models.Q(kind__gt=1),
+                name="document_memories",
             ),
         ]
 

@@ -2,18 +2,25 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.http import HttpRequest
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 from unfold import widgets
 
+from memory import limits
 from memory.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
 from memory.characters.changes import SETTINGS
 from memory.characters.models import Character
+from memory.errors import Problem
 from memory.forms import refused_at
 from replies.characters.changes import delete_character, put_character
+from replies.characters.mind import mind_of
+from replies.characters.playground import playground
 from replies.pacing import options
 from replies.pacing.models import overrides_of
+from replies.pacing.plan import plan
 
 _PACING = dict(options.PacingIn().fields.items())
 
@@ -54,6 +61,26 @@ CharacterForm = type(
 )
 
 
+_PacingOnly = type(
+    "PacingOnly", (forms.Form,), {name: _form_field(name, field) for name, field in _PACING.items()}
+)
+
+
+def _preview(request: HttpRequest) -> HttpResponse:
+    """How the options on the form, saved or not, would send a sample text."""
+    form, text = _PacingOnly(request.POST), request.POST.get("sample", "")[: limits.TEXT_LENGTH]
+    try:
+        if not form.is_valid():
+            name, errors = next(iter(form.errors.items()))
+            raise Problem.at(str(form[name].label), str(errors[0]))
+        overrides = {name: value for name, value in form.cleaned_data.items() if value != ""}
+        options.check(overrides)
+        steps = plan(text, options.resolve(overrides)) if text.strip() else []
+    except Problem as problem:
+        return JsonResponse({"chunks": [], "error": problem.message})
+    return JsonResponse({"chunks": [step._asdict() for step in steps]})
+
+
 @admin.register(Character)
 class CharacterAdmin(ScopedAdmin):
     form = CharacterForm
@@ -62,6 +89,8 @@ class CharacterAdmin(ScopedAdmin):
     list_select_related = ["workspace"]
     search_fields = ["ref", "name"]
     ordering = ["ref"]
+    extra_pages = {"playground": _("Playground"), "mind": _("Memories and relationships")}
+    change_form_after_template = "admin/pacing_preview.html"
     fixed_fields = ("workspace", "ref")
     fieldsets = [
         (None, {"fields": ["workspace", "ref", "name", "persona", "timezone"]}),
@@ -75,6 +104,20 @@ class CharacterAdmin(ScopedAdmin):
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         # A read-only page can show the model's own fields, and not the form's.
         return self.fieldsets[:-1] if obj and not self.has_change_permission(request, obj) else self.fieldsets
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            path("pacing/", self.admin_site.admin_view(_preview), name="memory_character_pacing"),
+            *super().get_urls(),
+        ]
+
+    def playground_page(self, request: HttpRequest, character: Character) -> HttpResponse:
+        return playground(self, request, character)
+
+    def mind_page(self, request: HttpRequest, character: Character) -> HttpResponse:
+        if not request.user.has_perms(["memory.view_memory", "memory.view_relationship"]):
+            raise PermissionDenied
+        return self.show(request, character, "admin/mind.html", character, mind_of(character))
 
     def save_model(self, request: HttpRequest, obj: Character, form: Any, change: bool) -> None:
         given = {name: getattr(obj, name) for name in SETTINGS} | {"pacing": form.pacing()}

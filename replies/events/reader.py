@@ -9,6 +9,7 @@ from rest_framework import serializers
 from memory.access.keys import authenticate
 from memory.access.models import Right
 from memory.access.rights import Access
+from memory.api.asgi import authorization_of, check_origin
 from memory.api.fields import Ref, Shape
 from memory.api.views import read_query
 from memory.database import in_thread
@@ -39,7 +40,8 @@ class Subscription:
     @classmethod
     def of(cls, scope: dict[str, Any], shape: type[StreamQuery]) -> Self:
         """Authenticates an ASGI request."""
-        access = authenticate(dict(scope["headers"]).get(b"authorization", b"").decode("latin-1"))
+        check_origin(scope)
+        access = authenticate(authorization_of(scope))
         access.require(Right.READ)
         if access.characters == frozenset():
             raise Problem(Reason.FORBIDDEN, "This key is limited to novels, which have no events.")

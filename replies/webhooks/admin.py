@@ -21,6 +21,7 @@ class WebhookForm(forms.ModelForm):
 
 @admin.register(Webhook)
 class WebhookAdmin(ScopedAdmin):
+    operable = False
     form = WebhookForm
     list_display = ["url", "workspace", "character", "enabled", "last_error"]
     list_filter = [("workspace", ScopedFilter), "enabled"]
@@ -46,6 +47,7 @@ class WebhookAdmin(ScopedAdmin):
 
 @admin.register(Dispatch)
 class DispatchAdmin(RecordAdmin):
+    operable = False
     list_display = fields = ["event", "webhook", "state", "attempts", "status", "error", "next_at"]
     list_filter = [("webhook", ScopedFilter), "state"]
     list_select_related = ["event", "webhook"]

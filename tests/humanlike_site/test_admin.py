@@ -1,6 +1,5 @@
 import re
 
-import pytest
 from django.contrib import admin
 from django.contrib.auth.models import Group, User
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -14,30 +13,8 @@ from memory.characters.models import Character, Person
 from memory.history.models import Change
 from memory.memories.models import Memory
 from replies.delivery.models import Reply
-from replies.events.models import Consumer
-from tests.clients import Api, learn
-
-MARKUP = "<script>alert(1)</script>"
-
-
-@pytest.fixture
-def filled(api, access, settings, clock):
-    settings.HUMANLIKE_LOCAL_HOSTS = ["127.0.0.1"]
-    api.post("/api/v1/webhooks", {"url": "http://127.0.0.1:9/"})
-    api.character(name=MARKUP)
-    api.chat().say(f"I love {MARKUP}", scene_id="ship", user_name=MARKUP)
-    api.chat().reply([MARKUP, "two"], pacing={"inter_chunk_delay_ms": 60_000})
-    api.chat("c2").say("I live in Porto")
-    api.memories().add("self", MARKUP, triggerKeys=["lamp"])
-    api.memories().relate("bo", description=MARKUP)
-    novel = api.novel().write(MARKUP, title=MARKUP)
-    for ref in ("a", "b"):
-        novel.element(ref, MARKUP, aliases=["x", {"name": "y", "known_from": "1"}])
-    api.post(f"{novel.path}/links", {"source": "a", "target": "b", "relationship": MARKUP})
-    api.put("/api/v1/redactions", {"replacements": {MARKUP: "x"}})
-    clock.run(3)
-    learn()
-    Consumer.objects.create(workspace_id=access.workspace_id, name="bot", cursor=0)
+from tests.clients import Api
+from tests.humanlike_site.conftest import MARKUP
 
 
 def page(model, view, *args):
@@ -51,7 +28,14 @@ def scoped_models():
 def test_every_page_opens_and_markup_stays_text(admin_client, filled):
     for model in scoped_models():
         pk = model.objects.first().pk
-        for url in (page(model, "changelist"), f"{page(model, 'changelist')}?q=x", page(model, "change", pk)):
+        extra = [page(model, name, pk) for name in admin.site.get_model_admin(model).extra_pages]
+        for url in (
+            "/admin/",
+            *extra,
+            page(model, "changelist"),
+            f"{page(model, 'changelist')}?q=x",
+            page(model, "change", pk),
+        ):
             response = admin_client.get(url)
             assert response.status_code == 200, url
             assert MARKUP not in response.text, url
@@ -161,3 +145,8 @@ def test_a_novel_is_uploaded_and_edited(admin_client, access, novel, django_capt
     assert admin_client.post(
         page(Chapter, "delete", Chapter.objects.get(ref="2").pk), {"post": "yes"}
     ).context["protected"]
+
+
+def test_an_empty_installation_says_what_to_do_next_in_chinese_too(admin_client):
+    assert "Add a character" in admin_client.get("/admin/").text
+    assert "添加一个角色" in admin_client.get("/admin/", headers={"Accept-Language": "zh-CN"}).text

@@ -1,0 +1,112 @@
+"""The controller's methods, which HTTP, the websocket and MCP all call."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from humanlike_site.controller import shapes
+from humanlike_site.controller.session import Json, Session
+from humanlike_site.controller.tabs import open_tab
+from memory.access.keys import authenticate
+from memory.api.fields import Shape
+from memory.api.views import validated
+from memory.database import on_threads
+from memory.errors import Problem, Reason
+from memory.pulse import Pulses, pulse
+
+T = TypeVar("T")
+METHODS: dict[str, type[Shape]] = {
+    "inspect": shapes.InspectIn,
+    "find": shapes.FindIn,
+    "query": shapes.QueryIn,
+    "dispatch": shapes.DispatchIn,
+    "execute": shapes.ExecuteIn,
+    "wait_until": shapes.WaitIn,
+}
+# Its own threads: building pages must not hold up the delivery of events.
+_threads = ThreadPoolExecutor(2, "controller")
+
+
+@dataclass(frozen=True)
+class Agent:
+    authorization: str
+    tab: str | None = None
+    as_text: bool = False
+
+    async def call(self, method: str, params: Any) -> Any:
+        body = validated(METHODS[method], params)
+        match method:
+            case "find":
+                return await self.run(
+                    lambda s: {"components": [c.shown() for c in s.tree.find(body["selector"])]}
+                )
+            case "query":
+                return await self.run(lambda session: session.tree.query(body))
+            case "execute":
+                return await self._execute(body["operations"])
+            case "wait_until":
+                await self._wait(body)
+            case "dispatch" if body["type"] == "ai.script":
+                return await self._execute(body["payload"]["operations"], body.get("if_version"))
+            case "dispatch":
+                answer = await self.run(lambda session: self._show(session, session.dispatch(body)))
+                pulse()
+                return answer
+        return await self.run(self._show)
+
+    async def run(self, work: Callable[[Session], T]) -> T:
+        """The key is checked on every step, so revoking it stops a script or a watch."""
+        return await on_threads(
+            _threads, lambda: work(Session(open_tab(authenticate(self.authorization), self.tab)))
+        )
+
+    def _show(self, session: Session, result: Any = None) -> Any:
+        if self.as_text:
+            return session.outline() if result is None else result
+        return session.snapshot() | ({} if result is None else {"result": result})
+
+    async def _wait(self, condition: Mapping[str, Any]) -> None:
+        deadline = time.monotonic() + condition["timeout_ms"] / 1000
+        with Pulses() as pulses:
+            while not await self.run(lambda session: session.tree.holds(condition)):
+                if (left := deadline - time.monotonic()) <= 0:
+                    raise Problem(
+                        Reason.TIMED_OUT,
+                        f"Timed out after {condition['timeout_ms']} ms, waiting for {condition['selector']}.",
+                    )
+                await pulses.next(left)
+
+    async def _execute(self, operations: Sequence[Json], if_version: int | None = None) -> Json:
+        await self.run(lambda session: session.require_version(if_version))
+        completed, error, results = 0, None, []
+        try:
+            for operation in operations:
+                results.append(await self._step(operation))
+                completed += 1
+        except Problem as problem:
+            error = problem.body() | {"index": completed}
+        return {
+            "completed": completed,
+            "error": error,
+            "results": results,
+            "snapshot": await self.run(self._show),
+        }
+
+    async def _step(self, operation: Json) -> Any:
+        if "wait" in operation:
+            return await self._wait(operation["wait"])
+        if operation["type"] == "ai.script":
+            raise Problem.at("type", "A script cannot hold another.")
+
+        def step(session: Session) -> Any:
+            result = session.dispatch(operation)
+            if session.submitted and (problem := session.form_problem()):
+                raise problem
+            return result
+
+        try:
+            return await self.run(step)
+        finally:
+            pulse()

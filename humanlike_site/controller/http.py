@@ -1,0 +1,50 @@
+"""`/ai/…` over HTTP. It is plain ASGI, since `wait` and `execute` may take a minute."""
+
+from django.http import QueryDict
+
+from humanlike_site.bridge import read_body
+from humanlike_site.controller.agent import Agent
+from humanlike_site.controller.shapes import TabQuery
+from memory import limits
+from memory.access.keys import authenticate
+from memory.access.models import Right
+from memory.api.asgi import (
+    Receive,
+    Scope,
+    Send,
+    authorization_of,
+    first_of,
+    problem_from,
+    send_json,
+    send_text,
+    until_disconnected,
+)
+from memory.api.parser import parse_json
+from memory.api.views import read_query
+from memory.database import in_thread
+from memory.errors import Problem, Reason
+
+ROUTES = {f"/ai/{name}": name for name in ("inspect", "find", "query", "dispatch", "execute")} | {
+    "/ai/wait": "wait_until"
+}
+
+
+async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+    method = ROUTES[scope["path"]]
+    try:
+        if scope["method"] != (expected := "GET" if method == "inspect" else "POST"):
+            raise Problem(Reason.METHOD_NOT_ALLOWED, f"Use {expected}.")
+        (await in_thread(authenticate, authorization_of(scope))).require(Right.CURATE)
+        query = read_query(TabQuery, QueryDict(scope["query_string"]))
+        if (body := await read_body(scope, receive, limits.JSON_BYTES)) is None:
+            return
+        agent = Agent(authorization_of(scope), query.get("tab"), query["format"] == "text")
+        answer = await first_of(
+            agent.call(method, parse_json(body) if body else {}), until_disconnected(receive)
+        )
+    except Exception as error:
+        problem = problem_from(error)
+        await send_json(send, problem.reason.status, problem.body())
+    else:
+        if answer is not None:
+            await (send_text(send, answer) if isinstance(answer, str) else send_json(send, 200, answer))

@@ -1,0 +1,43 @@
+from django.db import models
+from django.utils.timezone import now
+from django.utils.translation import gettext_lazy as _
+
+from memory.access.models import ApiKey, Scoped
+
+
+class Tab(Scoped):
+    """An agent's browser tab. A page cannot be stored, so this is its address and what has been typed into it."""
+
+    workspace_path = "key__workspace"
+    character_path = None
+
+    key = models.ForeignKey(ApiKey, models.CASCADE, related_name="tabs", verbose_name=_("key"))
+    ref = models.CharField(_("id"), max_length=32, unique=True)
+    is_default = models.BooleanField(default=False)
+    url = models.TextField(_("page"), default="/admin/")
+    # For a page that only a POST leads to, such as an action's "are you sure?".
+    posted = models.JSONField(null=True)
+    draft = models.JSONField(default=dict)
+    # The record as it was when the page was opened.
+    opened = models.CharField(max_length=64, blank=True, default="")
+    errors = models.JSONField(default=dict)
+    messages = models.JSONField(default=list)
+    focus = models.CharField(max_length=200, blank=True, default="")
+    version = models.BigIntegerField(default=1)
+    # Rises when a page is loaded, and not for what is typed into it.
+    visits = models.BigIntegerField(default=0)
+    paused = models.BooleanField(_("paused"), default=False)
+    actions = models.JSONField(default=list)
+    used_at = models.DateTimeField(_("last used"), default=now)
+
+    class Meta:
+        verbose_name = _("agent's tab")
+        verbose_name_plural = _("agents' tabs")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["key"], condition=models.Q(is_default=True), name="one_default_tab"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.ref

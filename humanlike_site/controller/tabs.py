@@ -1,0 +1,39 @@
+from datetime import datetime, timedelta
+
+from humanlike_site.controller.models import Tab
+from memory.access.models import Right
+from memory.access.rights import Access
+from memory.errors import Problem
+from memory.refs import new_ref
+
+_KEPT_FOR = timedelta(days=1)
+_MOST_TABS = 100
+
+
+def open_tab(access: Access, ref: str | None = None, new: bool = False) -> Tab:
+    """The tab of that id, or a new one, or the key's default."""
+    access.require(Right.CURATE)
+    assert access.key_id
+    tabs = Tab.objects.filter(key=access.key_id).select_related("key__user")
+    if ref:
+        if tab := tabs.filter(ref=ref).first():
+            return tab
+        raise Problem.missing("tab", ref)
+    if not new:
+        return tabs.get_or_create(key_id=access.key_id, is_default=True, defaults={"ref": new_ref("tab")})[0]
+    least_used = tabs.filter(is_default=False).order_by("-used_at").values_list("pk", flat=True)[_MOST_TABS:]
+    Tab.objects.filter(pk__in=list(least_used)).delete()
+    return Tab.objects.create(key_id=access.key_id, ref=new_ref("tab"))
+
+
+def clear_tabs(workspace_id: int) -> None:
+    """After an erasure: any draft, search or message may quote what was erased."""
+    blank = {
+        name: getattr(Tab(), name)
+        for name in ("url", "draft", "errors", "messages", "actions", "opened", "posted")
+    }
+    Tab.objects.filter(key__workspace=workspace_id).update(**blank)
+
+
+def sweep(now: datetime) -> None:
+    Tab.objects.filter(used_at__lt=now - _KEPT_FOR, paused=False).delete()

@@ -1,0 +1,3 @@
+from humanlike_site.controller.models import Tab
+
+__all__ = ["Tab"]

@@ -1,0 +1,47 @@
+"""Strings to translate that no template of ours spells out: the theme's, which ships none, and recall's reasons."""
+
+from django.utils.translation import gettext_noop as _
+
+THEME = [
+    _("All applications"),
+    _("Apply Filters"),
+    _("Cancel"),
+    _("Click to cancel"),
+    _("Click to download"),
+    _("Choose file to upload"),
+    _("Dark"),
+    _("Expand row"),
+    _("False"),
+    _("Filters"),
+    _("General"),
+    _("Go back"),
+    _("Light"),
+    _("More actions"),
+    _("Next"),
+    _("No results found"),
+    _("Previous"),
+    _("Reset filters"),
+    _("Return to site"),
+    _("Run"),
+    _("Select action"),
+    _("Select all rows"),
+    _("Select value"),
+    _("Submit"),
+    _("System"),
+    _("This item will be deleted."),
+    _("True"),
+    _("Type to search"),
+    _("This page yielded into no results. Create a new item or reset your filters."),
+]
+REASONS = [
+    _("keyword"),
+    _("meaning"),
+    _("neighbours"),
+    _("sitting"),
+    _("date"),
+    _("speaker"),
+    _("form"),
+    _("terms"),
+    _("pinned"),
+    _("triggered"),
+]

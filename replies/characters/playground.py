@@ -1,0 +1,107 @@
+"""Chat with a character from the admin. It is a real conversation, with a user of the curator's own."""
+
+from typing import Any
+
+from django import forms
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import TemplateResponse
+from django.utils.text import slugify
+from django.utils.translation import gettext_lazy as _
+from unfold.widgets import UnfoldAdminTextareaWidget
+
+from context.building.chat import Options, context_for_now
+from context.conversations.models import Conversation
+from context.conversations.opening import Address, lookup, open_conversation
+from memory import limits
+from memory.access.rights import Access
+from memory.access.scoped_admin import ScopedAdmin, access_of
+from memory.characters.models import Character
+from replies.conversations.bubbles import bubbles, newest_first
+from replies.conversations.erasing import erase_conversation
+from replies.delivery.changes import cancel_replies, schedule_reply
+from replies.delivery.models import Chunk
+from replies.turns.hearing import hear
+
+_BUTTONS = {
+    "say": _("Say as the user"),
+    "reply": _("Reply as the character"),
+    "cancel": _("Stop the reply"),
+    "reset": _("Start over"),
+}
+
+
+class _Line(forms.Form):
+    text = forms.CharField(
+        label=_("Text"), max_length=limits.TEXT_LENGTH, widget=UnfoldAdminTextareaWidget({"rows": 2})
+    )
+
+
+def playground(page: ScopedAdmin, request: HttpRequest, character: Character) -> HttpResponse:
+    if not request.user.has_perms(["memory.view_memory", "context.view_message"]):
+        raise PermissionDenied
+    access = access_of(request).within(character.workspace_id)
+    user = f"playground:{slugify(request.user.get_username(), allow_unicode=True)[:80]}-{request.user.pk}"
+    address, action = Address(character.ref, user), request.POST.get("do")
+    form = _Line(request.POST if action in ("say", "reply") else None)
+    if action in _BUTTONS and (not form.is_bound or form.is_valid()):
+        _do(access, address, action, form.cleaned_data["text"] if form.is_bound else "")
+        return HttpResponseRedirect(request.path)
+    view = _View(access, lookup(access, address))
+    if part := request.GET.get("part"):
+        return TemplateResponse(
+            request, f"admin/playground_{'context' if part == 'context' else 'chat'}.html", {"view": view}
+        )
+    context = {
+        "form": form,
+        "buttons": _BUTTONS,
+        "view": view,
+        "components": lambda: view.described() | {"form": form, "buttons": _BUTTONS},
+    }
+    return page.show(request, character, "admin/playground.html", _("Playground: %s") % character, context)
+
+
+def _do(access: Access, address: Address, action: str, text: str) -> None:
+    conversation, _created = open_conversation(access, address, {"user_id": address.conversation})
+    if action == "say":
+        hear(access, address, {"user_id": address.conversation, "text": text, "context": False})
+    elif action == "reply":
+        schedule_reply(access, conversation, {"text": text.replace("\r\n", "\n")})
+    elif action == "cancel":
+        cancel_replies(access, conversation)
+    else:
+        erase_conversation(access, conversation)
+
+
+class _View:
+    def __init__(self, access: Access, conversation: Conversation | None) -> None:
+        self._access, self._conversation = access, conversation
+
+    def bubbles(self) -> list[dict[str, Any]]:
+        return (
+            bubbles(self._conversation, list(newest_first(self._conversation)[:60]))
+            if self._conversation
+            else []
+        )
+
+    def typing(self) -> bool:
+        return (
+            self._conversation is not None and Chunk.objects.filter(waiting_in=self._conversation.pk).exists()
+        )
+
+    def context(self) -> Any:
+        # Looking at a context is not recalling it, and must not count as such.
+        return (
+            self._conversation
+            and context_for_now(self._access, self._conversation, None, Options(counted=False))[0]
+        )
+
+    def described(self) -> dict[str, Any]:
+        items = context.items if (context := self.context()) else []
+        recalled = [
+            {"title": item.text, "kind": item.kind, "score": item.score, "why": item.why} for item in items
+        ]
+        return {
+            "facts": {"typing": self.typing()},
+            "items": {"bubbles": self.bubbles(), "recalled": recalled},
+        }

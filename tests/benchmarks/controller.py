@@ -1,0 +1,64 @@
+"""An agent on the controller's socket, beside Playwright's page load and accessibility snapshot."""
+
+import argparse
+import time
+from statistics import median
+
+from tests.agents import click, go, rpc, select, type_in
+from tests.benchmarks.measuring import fresh_service
+from tests.browsing import logged_in
+
+LIST, FORM = "/admin/memory/memory/", "/admin/memory/memory/add/"
+
+
+def timed(work, rounds):
+    """The median milliseconds, and the bytes of the last result."""
+    times = []
+    for _ in range(rounds + 1):
+        began = time.perf_counter()
+        result = work()
+        times.append((time.perf_counter() - began) * 1000)
+    return median(times[1:]), len(result.encode())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=10)
+    rounds = parser.parse_args().rounds
+    with fresh_service() as service:
+        api = service.start().api()
+        for number in range(200):
+            api.memories().add("interaction", f"Has kept bees for {number} years.", userId=f"u{number % 10}")
+        with rpc(api, "?format=text") as agent, logged_in(service) as page:
+
+            def look(path):
+                page.goto(path)
+                return page.locator("body").aria_snapshot()
+
+            def add_in_browser():
+                look(FORM)
+                page.select_option("[name=character]", label="mira")
+                page.fill("[name=content]", "Likes tea")
+                page.click("[name=_save]")
+                page.wait_for_url(f"**{LIST}")
+                return page.locator("body").aria_snapshot()
+
+            def add_as_agent():
+                agent.call("dispatch", **go(FORM))
+                return agent.do(
+                    select("field-character", "mira"), type_in("field-content", "Likes tea"), click("save")
+                )
+
+            tasks = {
+                "list": (lambda: agent.call("dispatch", **go(LIST)), lambda: look(LIST)),
+                "form": (lambda: agent.call("dispatch", **go(FORM)), lambda: look(FORM)),
+                "add a memory": (add_as_agent, add_in_browser),
+            }
+            for name, works in tasks.items():
+                (ours, our_bytes), (theirs, their_bytes) = (timed(work, rounds) for work in works)
+                speed = f"{ours:.0f} ms against {theirs:.0f} ms, {theirs / ours:.1f} times as fast"
+                print(f"{name}: {speed}; {our_bytes:,} bytes, {our_bytes / their_bytes:.0%} of Playwright's")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,140 @@
+import asyncio
+import json
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+import pytest
+import yaml
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+from websockets.exceptions import InvalidStatus
+
+from tests.agents import click, go, rpc, select, type_in
+from tests.service import PATIENCE, ROOT
+
+MEMORIES = "/admin/memory/memory/"
+
+
+@pytest.fixture
+def curator(service, name):
+    api = service.api(name, "--workspace", name)
+    api.character()
+    return api
+
+
+def curate(execute, outline):
+    """Adds a memory, meets a validation error, fixes it, saves, searches, edits and deletes."""
+    assert not execute(
+        click("nav-memory-memory"),
+        click("add"),
+        select("field-character", "mira"),
+        click("save"),
+        click("add"),
+    )
+    assert "required" in re.search("field-content .*", outline())[0].partition("errors")[2]
+    assert execute(
+        type_in("field-content", "Keeps bees"),
+        click("save"),
+        type_in("search", "bee"),
+        click("search-submit"),
+    )
+    row = re.search(r'(row-\d+) "Keeps bees"', outline())[1]
+    assert execute(click(row), type_in("field-content", "Keeps wasps"), click("save"), go(MEMORIES))
+    assert "Keeps wasps" in outline()
+    assert execute(click(row), click("delete"), click("confirm"))
+    assert row not in outline()
+
+
+def test_an_agent_curates_with_only_a_websocket(curator):
+    with rpc(curator) as agent:
+        curate(
+            lambda *steps: not agent.call("execute", operations=steps)["error"],
+            lambda: agent.call("inspect", format="text"),
+        )
+        changes = agent.do(click("nav-memory-change"))["components"].values()
+    assert [c["state"]["via"] for c in changes if c["type"] == "ListItem"] == ["agent"] * 3
+
+
+def test_an_official_mcp_client_does_the_same_and_recalls(curator):
+    async def call(tool, arguments):
+        http = httpx2.AsyncClient(headers=curator.headers, trust_env=False, timeout=PATIENCE)
+        async with (
+            http,
+            Client(streamable_http_client(f"{curator.service.url}/mcp", http_client=http)) as client,
+        ):
+            assert tool in [listed.name for listed in (await client.list_tools()).tools]
+            return await client.call_tool(tool, arguments)
+
+    def use(tool, **arguments):
+        return asyncio.run(call(tool, arguments))
+
+    curate(
+        lambda *steps: not use("execute", operations=steps).is_error, lambda: use("inspect").content[0].text
+    )
+    curator.chat().say("the walrus sang")
+    assert (
+        "walrus sang"
+        in use("recall", character_id="mira", conversation_id="c1", query="walrus").content[0].text
+    )
+    assert curator.service.http.post("/mcp", json={}).status_code == 401
+
+
+def test_http_has_a_default_tab_that_a_socket_can_resume(curator):
+    done = curator.post("/ai/execute", {"operations": [go(MEMORIES), click("nope"), click("add")]})
+    assert (done["completed"], done["error"]["index"], done["snapshot"]["url"]) == (1, 1, MEMORIES)
+    with rpc(curator) as fresh, rpc(curator, f"?tab={done['snapshot']['tab']}") as resumed:
+        assert (fresh.call("inspect")["url"], resumed.call("inspect")["url"]) == ("/admin/", MEMORIES)
+        assert fresh.raw("nonsense")["error"]["code"] == -32601
+    assert curator.post("/ai/find", {"selector": "#add"})["components"][0]["parent_id"] == "tools"
+    assert curator.post("/ai/query", {"component_id": "search", "state_key": "value"}) == {"value": ""}
+    assert (
+        yaml.safe_load(
+            curator.post("/ai/dispatch", {"type": "ai.dump", "payload": {"format": "yaml"}})["result"]
+        )["url"]
+        == MEMORIES
+    )
+    assert (
+        curator.post("/ai/dispatch", {"type": "ai.script", "payload": [{"type": "ai.reset"}]})["snapshot"][
+            "url"
+        ]
+        == "/admin/"
+    )
+    assert curator.post("/ai/wait", {"selector": "#never", "timeout_ms": 50}, 408)["reason"] == "timed_out"
+    assert curator.raw("GET", "/ai/inspect?format=text").text.startswith("/admin/ tab=")
+
+
+def test_a_change_of_data_reaches_wait_and_watch(curator):
+    curator.post("/ai/dispatch", go(MEMORIES))
+    with rpc(curator) as agent, ThreadPoolExecutor() as pool:
+        agent.do(go(MEMORIES))
+        agent.call("watch")
+        waiting = pool.submit(
+            curator.post,
+            "/ai/wait",
+            {"selector": "#results", "state_key": "total", "equals": 1, "timeout_ms": 50_000},
+        )
+        curator.memories().add("self", "Keeps bees")
+        pushed = json.loads(agent.socket.recv(PATIENCE))
+        assert (pushed["method"], "Keeps bees" in repr(pushed), "Keeps bees" in repr(waiting.result())) == (
+            "snapshot",
+            True,
+            True,
+        )
+
+
+def test_another_sites_page_opens_no_socket(curator):
+    with pytest.raises(InvalidStatus, match="403"), rpc(curator, origin="https://other.example"):
+        pass
+
+
+def test_the_example_agent_corrects_a_memory(curator):
+    curator.memories().add("interaction", "Sam lives in Prato", userId="u1")
+    url = f"ws://127.0.0.1:{curator.service.port}"
+    subprocess.run(
+        [sys.executable, ROOT / "docs/examples/agent.py", curator.key, "Prato", "Porto", "--url", url],
+        check=True,
+    )
+    assert curator.memories().contents() == ["Sam lives in Porto"]
