@@ -46,8 +46,6 @@ _GROUPS: dict[Any, dict[str, str]] = {
 
 
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
-    if getattr(request, "is_agent", False):  # It has its own, and nothing is drawn for it.
-        return []
     named = {label for group in _GROUPS.values() for label in group}
     others = {
         label: "table" for model in admin.site._registry if (label := model._meta.label_lower) not in named

@@ -49,8 +49,8 @@ WHITENOISE_USE_FINDERS = True
 
 INSTALLED_APPS = [
     "humanlike_site",
-    "unfold",
-    "django.contrib.admin",
+    "unfold.apps.BasicAppConfig",
+    "humanlike_site.admin_site.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, TypeVar
 
 from humanlike_site.controller import shapes
@@ -79,34 +80,33 @@ class Agent:
                 await pulses.next(left)
 
     async def _execute(self, operations: Sequence[Json], if_version: int | None = None) -> Json:
-        await self.run(lambda session: session.require_version(if_version))
-        completed, error, results = 0, None, []
+        """Each run of actions between two waits shares one session, so a page is built once for all of them."""
+        results: list[Any] = []
+
+        def act(session: Session) -> Any:
+            if not results:
+                session.require_version(if_version)
+            for operation in takewhile(lambda operation: "wait" not in operation, operations[len(results) :]):
+                results.append(_step(session, operation))
+            return self._show(session) if len(results) == len(operations) else None
+
         try:
-            for operation in operations:
-                results.append(await self._step(operation))
-                completed += 1
+            while (snapshot := await self.run(act)) is None:
+                pulse()
+                await self._wait(operations[len(results)]["wait"])
+                results.append(None)
+            error = None
         except Problem as problem:
-            error = problem.body() | {"index": completed}
-        return {
-            "completed": completed,
-            "error": error,
-            "results": results,
-            "snapshot": await self.run(self._show),
-        }
+            error, snapshot = problem.body() | {"index": len(results)}, await self.run(self._show)
+        pulse()
+        return {"completed": len(results), "error": error, "results": results, "snapshot": snapshot}
 
-    async def _step(self, operation: Json) -> Any:
-        if "wait" in operation:
-            return await self._wait(operation["wait"])
-        if operation["type"] == "ai.script":
-            raise Problem.at("type", "A script cannot hold another.")
 
-        def step(session: Session) -> Any:
-            result = session.dispatch(operation)
-            if session.submitted and (problem := session.form_problem()):
-                raise problem
-            return result
-
-        try:
-            return await self.run(step)
-        finally:
-            pulse()
+def _step(session: Session, operation: Json) -> Any:
+    if operation["type"] == "ai.script":
+        raise Problem.at("type", "A script cannot hold another.")
+    session.check_still_allowed()
+    result = session.dispatch(operation)
+    if session.submitted and (problem := session.form_problem()):
+        raise problem
+    return result

@@ -14,12 +14,15 @@ from humanlike_site.controller.components import INPUTS, Component, Tree
 from humanlike_site.controller.inputs import choose, posted
 from humanlike_site.controller.models import Tab
 from humanlike_site.controller.pages import describe
+from memory.access.keys import live_keys
 from memory.api.fields import rfc3339
 from memory.errors import Problem, Reason
+from memory.prepared import Prepared
 
 Json = dict[str, Any]
 DIRECTIONS = ("next", "previous", "first", "last", "up", "down", "left", "right")
 _STATE = ("url", "posted", "draft", "opened", "errors", "messages", "focus", "visits")
+_paused = Prepared(lambda pk: Tab.objects.filter(pk=pk).values_list("paused"))
 
 
 class Session:
@@ -57,6 +60,13 @@ class Session:
         details += [("form", note["text"]) for note in self.tab.messages if note["level"] == "error"]
         return Problem(Reason.INVALID, ": ".join(details[0]), details) if details else None
 
+    def check_still_allowed(self) -> None:
+        """Between a script's steps, the key may have been revoked, or the tab paused."""
+        state = _paused.first(self.tab.pk)
+        if state is None or self.tab.key_id not in live_keys(self.tab.key.workspace_id):
+            raise Problem(Reason.UNAUTHENTICATED, "This key was revoked, or has expired.")
+        (self.tab.paused,) = state
+
     def require_version(self, version: int | None) -> None:
         if version not in (None, self.tab.version):
             raise Problem.at(
@@ -66,6 +76,7 @@ class Session:
     def dispatch(self, action: Mapping[str, Any]) -> Any:
         """Returns the result of an action that reads, and else None."""
         tab, kind, payload = self.tab, action["type"], action.get("payload")
+        self._moved = self.submitted = False
         self.require_version(action.get("if_version"))
         if kind == "ai.query":
             return self.tree.query(payload or {})
@@ -221,7 +232,7 @@ class Session:
             "used_at": now,
         }
         Tab.objects.filter(pk=tab.pk).update(**values, version=F("version") + int(changed))
-        tab.version += changed
+        tab.version, tab.actions = tab.version + changed, values["actions"]
 
 
 def _errors_in(context: Mapping[str, Any]) -> dict[str, list[str]]:
