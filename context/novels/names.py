@@ -121,7 +121,8 @@ def group_names(uses: Uses, courtesy: Mapping[str, str]) -> list[Group]:
     groups: dict[str, Group] = {}
     twins = {**courtesy, **{full: name for name, full in courtesy.items()}}
     totals = Counter({name: total for name, counts in uses.items() if (total := sum(counts)) > 1})
-    for name, count in totals.most_common():
+    # Ties are settled here, since PostgreSQL gives JSON back in an order of its own.
+    for name, count in sorted(totals.items(), key=lambda item: (-item[1], -len(item[0]), item[0])):
         if len(name) == 3 and not name.isascii() and max(totals[name[:2]], totals[name[1:]]) > 8 * count:
             continue
         same = (

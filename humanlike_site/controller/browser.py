@@ -60,6 +60,8 @@ class Browser:
                 return url, response, request
             if form is None and any(note["level"] == "warning" for note in self.notes):
                 raise Problem(Reason.NOT_FOUND, self.notes[-1]["text"])  # How the admin says "no such row".
+            if response["Location"].endswith("?e=1"):  # How it says "no such filter".
+                raise Problem.at("payload", "That list has no such filter or value.")
             url, form = urljoin(url, response["Location"]), None
         raise Problem(Reason.NOT_FOUND, f"{url} keeps redirecting.")
 
@@ -67,10 +69,11 @@ class Browser:
         parts, body = urlsplit(url), urlencode(form or {}, doseq=True).encode()
         if parts.netloc or parts.scheme or not parts.path.startswith("/admin/"):
             raise Problem.at("payload", "Must be a path that starts with /admin/.")
+        path = parts.path if parts.path.endswith("/") else f"{parts.path}/"
         request: Any = WSGIRequest(
             {
                 "REQUEST_METHOD": "GET" if form is None else "POST",
-                "PATH_INFO": unquote(parts.path).encode().decode("latin-1"),
+                "PATH_INFO": unquote(path).encode().decode("latin-1"),
                 "QUERY_STRING": parts.query.encode().decode("latin-1"),
                 "CONTENT_TYPE": "application/x-www-form-urlencoded",
                 "CONTENT_LENGTH": len(body),

@@ -164,7 +164,9 @@ def _lines(component: Component) -> Iterator[str]:
     ]
     if options := [option for option in props.get("options", ()) if option["value"]]:
         names = [
-            o["value"] if not o["value"].isdecimal() else f"{o['value']}={_quoted(o['label'])}"
+            o["value"]
+            if (o["value"].isalpha() and o["value"] != "True") or "_" in o["value"]
+            else f"{o['value']}={_quoted(o['label'])}"
             for o in options[:12]
         ]
         words.append(f"[{'|'.join(names)}{'|…' * (len(options) > 12)}]")

@@ -103,7 +103,7 @@ def posted(component: Component) -> Form:
 def _day_and_time(text: str) -> tuple[str, str]:
     try:
         moment = datetime.fromisoformat(text)
-    except ValueError:
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment
+    except (ValueError, OverflowError):
         return text.partition(" ")[::2]  # The form will say what is wrong with it.
-    moment = moment.astimezone(UTC) if moment.tzinfo else moment
     return moment.date().isoformat(), f"{moment:%H:%M:%S}"

@@ -1,5 +1,6 @@
 """Describes any admin page from the objects that its template would be given."""
 
+import re
 from collections.abc import Iterator, Mapping
 from html import unescape
 from typing import Any
@@ -16,6 +17,8 @@ from humanlike_site.controller.components import Component
 from humanlike_site.controller.inputs import input_for
 
 Context = Mapping[str, Any]
+# In HTML that the admin wrote, where users' text is already escaped.
+_LINK = re.compile(r'<a [^>]*href="(/admin/[^"]*)"[^>]*>(.*?)</a>', re.DOTALL)
 
 
 def describe(request: HttpRequest, context: Context) -> Component:
@@ -133,10 +136,13 @@ def _fields(admin_form: Any) -> Iterator[Component]:
     for field in (field for fieldset in admin_form for line in fieldset for field in line):
         if isinstance(field, AdminReadonlyField):
             about: Any = field.field
-            state = {"value": unescape(strip_tags(field.contents())).strip()}
-            yield Component(
-                f"field-{prefix}{about['name']}", "Text", {"label": str(about["label"])}, state, disabled=True
-            )
+            name, html = f"field-{prefix}{about['name']}", field.contents()
+            links = [
+                _link(f"{name}-{n}", unescape(strip_tags(text)), unescape(href))
+                for n, (href, text) in enumerate(_LINK.findall(html))
+            ]
+            state = {"value": unescape(strip_tags(html)).strip()}
+            yield Component(name, "Text", {"label": str(about["label"])}, state, links, disabled=True)
         else:
             yield input_for(field.field)
 

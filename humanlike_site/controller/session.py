@@ -51,13 +51,15 @@ class Session:
         }
 
     def outline(self) -> str:
-        tab = self.tab
-        return f"{tab.url} tab={tab.ref} version={tab.version}{' PAUSED' * tab.paused}\n{self.tree.outline()}"
+        tab, lines = self.tab, self.tree.outline()
+        return f"{tab.url} tab={tab.ref} version={tab.version}{' PAUSED' * tab.paused}\n{lines}"
 
     def form_problem(self) -> Problem | None:
         """Why the last submit did not go through, if it did not."""
         details = [(name, error) for name, errors in self.tab.errors.items() for error in errors]
-        details += [("form", note["text"]) for note in self.tab.messages if note["level"] == "error"]
+        details += [
+            ("form", note["text"]) for note in self.tab.messages if note["level"] in ("error", "warning")
+        ]
         return Problem(Reason.INVALID, ": ".join(details[0]), details) if details else None
 
     def check_still_allowed(self) -> None:
@@ -158,6 +160,8 @@ class Session:
         }
 
     def _go(self, url: str) -> None:
+        if not url.startswith(("/admin/", "?")):
+            raise Problem.at("payload", "Must be a path that starts with /admin/.")
         self._arrive(*self._browser.visit(urljoin(self.tab.url.partition("?")[0], url)))
 
     def _arrive(self, url: str, response: Any, request: Any, form: Form | None = None) -> None:
@@ -171,6 +175,14 @@ class Session:
     def _submit(self, adds: Form) -> None:
         tab = self.tab
         self.submitted = True
+        if gone := [
+            name
+            for name, entry in tab.draft.items()
+            if entry["value"] is True and name not in self.tree.by_id
+        ]:
+            raise Problem(
+                Reason.CHANGED_SINCE, f"{gone[0]} has left this page since it was ticked. Open it again."
+            )
         form: Form = {**(tab.posted or {}), "_opened": [tab.opened]}
         for component in self.tree.by_id.values():
             if component.id.startswith("select-"):
@@ -201,6 +213,7 @@ class Session:
             self._browser.notes = []
             self._go("/admin/")
             tab.messages = [{"level": "warning", "text": problem.message}]
+            self._save({"type": "open", "payload": "/admin/"}, changed=True)
             request, response = self._page or self._load()
         root = describe(request, response.context_data)
         notes = [*tab.messages, *({"level": "error", "text": text} for text in tab.errors.get("form", ()))]

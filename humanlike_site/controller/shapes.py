@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from humanlike_site.controller.session import DIRECTIONS
 from memory import limits
-from memory.api.fields import Choice, Integer, Ref, Shape, Text
+from memory.api.fields import Choice, Flag, Integer, Ref, Shape, Text
 
 ACTIONS = [
     "click",
@@ -68,6 +68,8 @@ class DispatchIn(Shape):
             payload = attrs.get("target")
         checks: dict[str, Any] = {
             "navigate": Choice(DIRECTIONS),
+            "toggle": Flag(allow_null=True),
+            "click": Flag(allow_null=True),
             "open": Text(max_length=4000),
             "input_text": serializers.CharField(
                 max_length=limits.CHAPTER_LENGTH, allow_blank=True, allow_null=True, trim_whitespace=False

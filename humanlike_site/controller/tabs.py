@@ -1,7 +1,10 @@
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
+from django.db.models import F
+
 from humanlike_site.controller.models import Tab
-from memory.access.models import Right
+from memory.access.models import ApiKey, Right
 from memory.access.rights import Access
 from memory.errors import Problem
 from memory.refs import new_ref
@@ -26,13 +29,18 @@ def open_tab(access: Access, ref: str | None = None, new: bool = False) -> Tab:
     return Tab.objects.create(key_id=access.key_id, ref=new_ref("tab"))
 
 
-def clear_tabs(workspace_id: int) -> None:
-    """After an erasure: any draft, search or message may quote what was erased."""
-    blank = {
-        name: getattr(Tab(), name)
-        for name in ("url", "draft", "errors", "messages", "actions", "opened", "posted")
-    }
-    Tab.objects.filter(key__workspace=workspace_id).update(**blank)
+def clear_tabs(workspace_id: int, characters: Collection[str]) -> None:
+    """After an erasure: any draft, search or message of a key that reaches these characters may quote it."""
+    keys = [
+        key.pk
+        for key in ApiKey.objects.filter(workspace=workspace_id)
+        if (reach := Access.of_key(key).characters) is None or not reach.isdisjoint(characters)
+    ]
+    blank = {name: getattr(Tab(), name) for name in ("url", "draft", "errors", "actions", "opened", "posted")}
+    why = [{"level": "warning", "text": "This tab was reset, because a user was erased."}]
+    Tab.objects.filter(key__in=keys).update(
+        **blank, messages=why, version=F("version") + 1, visits=F("visits") + 1
+    )
 
 
 def sweep(now: datetime) -> None:

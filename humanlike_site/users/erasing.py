@@ -67,7 +67,7 @@ def erase_user(access: Access, person: Person) -> None:
         # A new token makes every process drop what it has cached of a scope.
         for pk in touched:
             Scope.objects.filter(pk=pk).update(token=uuid4())
-        clear_tabs(person.workspace_id)
+        clear_tabs(person.workspace_id, [character.ref for character in held_by])
         if access.characters is None:
             person.delete()
     indexes.forget(set(touched.values()))

@@ -102,6 +102,16 @@ class ScopedAdmin(ModelAdmin):
         shared = {**self.admin_site.each_context(request), "opts": self.opts, "original": row, "title": title}
         return TemplateResponse(request, template, shared | context)
 
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        # A limited key could not choose the workspace.
+        is_barred = access_of(request).characters is not None and self.model.workspace_path == "workspace"
+        return not is_barred and bool(super().has_add_permission(request))
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest) -> bool:
+        """Only what filters and our links use. Django would take any, such as a regular expression."""
+        is_plain = "__" not in lookup or lookup.endswith(("__exact", "__isnull"))
+        return is_plain and bool(super().lookup_allowed(lookup, value, request))
+
     def has_operate_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         """For actions, such as cancelling, that a row with no form may have too."""
         return bool(super().has_change_permission(request))

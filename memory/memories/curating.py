@@ -21,16 +21,15 @@ _MOST_CHARACTERS = 20
 
 @transaction.atomic
 def merge(access: Access, memories: Sequence[Memory]) -> Memory:
-    """The one that says most is kept, with all their tags and the highest importance. The rest are superseded."""
+    """The active one that says most is kept, with all their tags and the highest importance. The rest are superseded."""
     if len(memories) < 2:
         raise Problem(Reason.INVALID, _("Select at least two memories to merge."))
     if len({tuple(getattr(memory, name) for name in _AUDIENCE) for memory in memories}) > 1:
         raise Problem(Reason.INVALID, _("Only memories that the same people may know can be merged."))
-    kept, *others = sorted(memories, key=lambda memory: (-len(memory.content), memory.pk))
+    kept, *others = sorted(memories, key=lambda m: (m.status != Memory.Status.ACTIVE, -len(m.content), m.pk))
     values = {
         "tags": list(dict.fromkeys(tag for memory in (kept, *others) for tag in memory.tags)),
         "importance": max((memory.importance for memory in memories), key=Memory.Importance.values.index),
-        "status": Memory.Status.ACTIVE,
     }
     edit_memory(access, kept, values, f"Merged with {', '.join(map(str, others))}.")
     for memory in others:

@@ -1,8 +1,11 @@
 """An agent on the controller's socket, beside Playwright's page load and accessibility snapshot."""
 
 import argparse
+import os
 import time
 from statistics import median
+
+import django
 
 from tests.agents import click, go, rpc, select, type_in
 from tests.benchmarks.measuring import fresh_service
@@ -21,10 +24,50 @@ def timed(work, rounds):
     return median(times[1:]), len(result.encode())
 
 
+def count_queries(total):
+    """In this process, on a throw-away database, since queries cannot be counted from outside."""
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    from django.contrib.auth.models import User
+    from django.db import connection
+    from django.test import Client
+    from django.test.utils import CaptureQueriesContext
+
+    from humanlike_site.installation import migrate, workspace_access
+    from memory.characters.changes import ensure_character
+    from memory.models import Document, Memory
+    from memory.search.documents import add_documents, analyse, ensure_scope
+
+    migrate()
+    character, _ = ensure_character(workspace_access("default"), "mira")
+    client = Client(HTTP_HOST="localhost")
+    client.force_login(User.objects.create_superuser("admin"))
+    for more in (100, total - 100):
+        documents = [analyse(Document(kind=2, at=0), "bees") for _ in range(more)]
+        add_documents(ensure_scope(character).pk, documents)
+        Memory.objects.bulk_create(
+            Memory(document=d, character=character, ref=str(d.pk), kind="SELF_MEMORY", content="bees")
+            for d in documents
+        )
+        milliseconds, _ = timed(lambda: client.get(LIST).text, 3)
+        with CaptureQueriesContext(connection) as queries:
+            client.get(LIST)
+        print(
+            f"a person's list of {Memory.objects.count():,} memories: {len(queries)} queries, {milliseconds:.0f} ms"
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=10)
-    rounds = parser.parse_args().rounds
+    parser.add_argument(
+        "--queries", type=int, metavar="MEMORIES", help="instead, count a list's queries at this size"
+    )
+    options = parser.parse_args()
+    if options.queries:
+        count_queries(options.queries)
+        return
+    rounds = options.rounds
     with fresh_service() as service:
         api = service.start().api()
         for number in range(200):

@@ -245,3 +245,30 @@ def test_erasing_a_user_clears_what_tabs_quote(agent, api, chat):
     agent.do(go(f"{MEMORIES}add/"), type_in("field-content", "quokka"))
     api.delete("/api/v1/users/u1")
     assert "quokka" not in repr(vars(agent.session().tab))
+
+
+@pytest.mark.parametrize(
+    "path", ["//[", f"{MEMORIES}?character=mira", f"{MEMORIES}?foo=1", f"{MEMORIES}?content__regex=("]
+)
+def test_a_bad_address_is_an_error_and_no_unfiltered_list(agent, path):
+    with pytest.raises(Problem) as refused:
+        agent.do(go(path))
+    assert refused.value.reason.status == 400
+
+
+def test_a_bulk_action_on_nothing_or_on_a_row_that_left_is_an_error(agent, memories):
+    memory = memories.add("self", "a")
+    memories.add("self", "b")
+    agent.do(go(f"{MEMORIES}?status__exact=ACTIVE"), select("action", "pin"), click("action-submit"))
+    assert agent.session().form_problem()
+    agent.do(click(f"select-{Memory.objects.get(content='a').pk}"), select("action", "pin"))
+    memories.edit(memory, status="ARCHIVED")
+    with pytest.raises(Problem, match="left this page"):
+        agent.do(click("action-submit"))
+
+
+def test_a_memorys_source_is_one_click_away(agent, chat):
+    chat.say("I like tea. Lots!")
+    learn()
+    tree = agent.do(go(f"{MEMORIES}{Memory.objects.get().pk}/change/"), click("field-said_in-0"))
+    assert tree.get("field-text").state["value"] == "I like tea. Lots!"
