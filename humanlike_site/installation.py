@@ -2,9 +2,11 @@
 
 import secrets
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from django.conf import settings
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import Group, Permission, User
 from django.core.management import call_command
 from django.db import connection, transaction
@@ -26,13 +28,19 @@ def migrate() -> None:
             _grant_curators()
 
 
-def first_run() -> dict[str, str]:
-    """Makes the admin and two keys if there is no admin yet. Returns their secrets, to be shown once."""
+def set_up() -> dict[str, str]:
+    """Migrates, and makes the admin and two keys if there is no admin yet. Returns their secrets, to be shown once."""
+    password = secrets.token_hex(10)
+    with ThreadPoolExecutor(1) as thread:
+        # Hashing takes about as long as migrating a new database, and can use another core.
+        is_new = User._meta.db_table not in _tables()
+        hashing = thread.submit(make_password, password) if is_new else None
+        migrate()
     with _alone(), transaction.atomic():
         if User.objects.filter(is_superuser=True).exists() or User.objects.filter(username="admin").exists():
             return {}
-        password = secrets.token_hex(10)
-        User.objects.create_superuser("admin", password=password)
+        hashed = hashing.result() if hashing else make_password(password)
+        User.objects.create(username="admin", password=hashed, is_staff=True, is_superuser=True)
         access = workspace_access("default")
         return {
             "Admin user": "admin",
@@ -40,6 +48,11 @@ def first_run() -> dict[str, str]:
             "Bot key": create_key(access, "bot", rights=[Right.READ, Right.WRITE])[1],
             "Curator key": create_key(access, "curator")[1],
         }
+
+
+def _tables() -> list[str]:
+    with _alone():
+        return connection.introspection.table_names()
 
 
 def workspace_access(name: str) -> Access:

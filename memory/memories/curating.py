@@ -21,7 +21,7 @@ _MOST_CHARACTERS = 20
 
 @transaction.atomic
 def merge(access: Access, memories: Sequence[Memory]) -> Memory:
-    """The active one that says most is kept, with all their tags and the highest importance. The rest are superseded."""
+    """Keeps the active one that says most, with all their tags and the highest importance."""
     if len(memories) < 2:
         raise Problem(Reason.INVALID, _("Select at least two memories to merge."))
     if len({tuple(getattr(memory, name) for name in _AUDIENCE) for memory in memories}) > 1:

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from humanlike_site.celery import THREADS, app, worker_options
 from humanlike_site.demo import add_demo
-from humanlike_site.installation import first_run, migrate
+from humanlike_site.installation import set_up
 from humanlike_site.sweeper import start_sweeper
 from replies.sweep import resume
 
@@ -33,13 +33,13 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, host: str, port: int, demo: bool, **options: Any) -> None:
         embedded = not settings.REDIS_URL
+        gc.disable()  # Start-up makes much that lasts, and little garbage.
         with ExitStack() as held:
             if embedded:
                 held.enter_context(_only_server())
             # Bound first: secrets are shown only once, and must not be spent on a run that cannot start.
             listener = held.enter_context(_listen(host, port))
-            migrate()
-            secrets = first_run()
+            secrets = set_up()
             self._announce(host, listener.getsockname()[1], secrets)
             if demo:
                 add_demo()
@@ -99,7 +99,7 @@ def _serve(listener: socket.socket) -> None:
     sys.setswitchinterval(0.001)
     # A full collection would otherwise walk all of Django, and pause every thread meanwhile.
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.enable()
     config = uvicorn.Config(
         application,
         lifespan="off",
