@@ -17,8 +17,8 @@ from replies.webhooks.models import Webhook
 from replies.webhooks.queue import remind
 
 logger = logging.getLogger(__name__)
-# What came due this recently is left to its alarm, which is probably ringing now.
-_GRACE = timedelta(milliseconds=50)
+# What came due this recently is left to its alarm. Under load, sweeping it too would only add to the load.
+_GRACE = timedelta(milliseconds=300)
 
 
 def sweep(now: datetime) -> None:
