@@ -10,7 +10,7 @@ def test_three_quick_messages_make_one_turn(api, chat, clock, events):
     api.character(debounce_ms=1500)
     ids = say_each(chat, clock, 3, 0.7)
     assert events() == []
-    clock.run(1)
+    clock.run(1.5)
     assert [event["data"] for event in events("turn.ready")] == [{"user_id": "u1", "message_ids": ids}]
 
 
