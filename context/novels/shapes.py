@@ -5,17 +5,27 @@ from rest_framework import serializers
 
 from context.novels.models import Element
 from memory import limits
-from memory.api.fields import Choice, Integer, Name, Number, PageQuery, Ref, Shape, Text, Time, Unset
-
-_OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
+from memory.api.fields import (
+    OPTIONAL,
+    Choice,
+    Integer,
+    Name,
+    Number,
+    PageQuery,
+    Ref,
+    Shape,
+    Text,
+    Time,
+    Unset,
+)
 
 
 def _prose(**kwargs: Any) -> Text:
-    return Text(allow_blank=True, **_OPTIONAL, **kwargs)
+    return Text(allow_blank=True, **OPTIONAL, **kwargs)
 
 
 def _list() -> serializers.ListField:
-    return serializers.ListField(child=Text(max_length=2000), max_length=200, **_OPTIONAL)
+    return serializers.ListField(child=Text(max_length=2000), max_length=200, **OPTIONAL)
 
 
 class _Trimmed(Name):
@@ -27,13 +37,13 @@ class _Trimmed(Name):
 
 
 class NovelIn(Shape):
-    title = Name(**_OPTIONAL)
-    genre = Name(**_OPTIONAL)
+    title = Name(**OPTIONAL)
+    genre = Name(**OPTIONAL)
     theme = _prose()
     setting = _prose()
     main_plot = _prose()
     sub_plots = _list()
-    progress = Number(min_value=0, max_value=100, **_OPTIONAL)
+    progress = Number(min_value=0, max_value=100, **OPTIONAL)
     style_guide = _prose()
 
 
@@ -64,18 +74,18 @@ class ChapterIn(Shape):
         min_value=1,
         max_value=2**31,
         help_text="Its position. The others shift. A new one goes last.",
-        **_OPTIONAL,
+        **OPTIONAL,
     )
-    title = Name(**_OPTIONAL)
+    title = Name(**OPTIONAL)
     text = _prose(max_length=limits.CHAPTER_LENGTH)
     summary = _prose()
     key_events = _list()
-    status = Name(**_OPTIONAL)
+    status = Name(**OPTIONAL)
     scene = _prose()
-    mood = Name(**_OPTIONAL)
-    perspective = Name(**_OPTIONAL)
-    tense = Name(**_OPTIONAL)
-    written_at = Time(**_OPTIONAL)
+    mood = Name(**OPTIONAL)
+    perspective = Name(**OPTIONAL)
+    tense = Name(**OPTIONAL)
+    written_at = Time(**OPTIONAL)
 
 
 class NewChapterIn(ChapterIn):
@@ -97,7 +107,7 @@ class ChaptersQuery(PageQuery):
 
 class _LateAlias(Shape):
     name = _Trimmed()
-    known_from = Ref(**_OPTIONAL)
+    known_from = Ref(**OPTIONAL)
 
 
 @extend_schema_field({"oneOf": [{"type": "string"}, {"type": "object", "required": ["name"]}]})
@@ -117,14 +127,14 @@ class ElementIn(Shape):
     type = Choice(Element.Type.values)
     name = _Trimmed()
     aliases = serializers.ListField(
-        child=_Alias(), max_length=50, help_text='Strings, or {"name", "known_from"}.', **_OPTIONAL
+        child=_Alias(), max_length=50, help_text='Strings, or {"name", "known_from"}.', **OPTIONAL
     )
     description = _prose()
-    role = Name(**_OPTIONAL)
+    role = Name(**OPTIONAL)
     personality = _prose()
-    importance = Number(min_value=0, max_value=1, **_OPTIONAL)
-    status = Name(**_OPTIONAL)
-    known_from = Ref(help_text="The id of the chapter that reveals it.", **_OPTIONAL)
+    importance = Number(min_value=0, max_value=1, **OPTIONAL)
+    status = Name(**OPTIONAL)
+    known_from = Ref(help_text="The id of the chapter that reveals it.", **OPTIONAL)
 
 
 class ElementEdit(ElementIn):
@@ -145,8 +155,8 @@ class LinkIn(Shape):
     source = Ref(help_text="An element's id.")  # type: ignore[assignment]
     target = Ref()
     relationship = _Trimmed()
-    strength = Number(min_value=0, max_value=1, **_OPTIONAL)
-    known_from = Ref(**_OPTIONAL)
+    strength = Number(min_value=0, max_value=1, **OPTIONAL)
+    known_from = Ref(**OPTIONAL)
 
 
 class LinkOut(serializers.Serializer):

@@ -13,6 +13,8 @@ from memory import limits
 from memory.language.zones import validate_zone
 from memory.refs import validate_ref
 
+# For a field that may be left out, or be null to restore its default.
+OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 _RFC_3339 = re.compile(r"[1-8]\d{3}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)", re.ASCII)
 
 

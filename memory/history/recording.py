@@ -1,7 +1,10 @@
 """Snapshots of a memory or a relationship, and the rows that keep them."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
+
+from django.utils import timezone
 
 from memory.access.rights import Access
 from memory.api.fields import rfc3339
@@ -63,3 +66,14 @@ def record(
     )
     setattr(change, "memory" if isinstance(subject, Memory) else "relationship", subject)
     insert([change])
+
+
+def apply(subject: Subject, values: Mapping[str, Any]) -> State | None:
+    """Sets the values without saving. Returns the state that they replaced, or None if nothing changed."""
+    before = state_of(subject)
+    for name, value in values.items():
+        setattr(subject, name, value)
+    if state_of(subject) == before:
+        return None
+    subject.updated_at = timezone.now()
+    return before

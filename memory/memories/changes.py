@@ -11,7 +11,7 @@ from memory.access.models import Right
 from memory.access.rights import Access
 from memory.characters.models import Character
 from memory.errors import Problem
-from memory.history.recording import lock_mind, record, state_of
+from memory.history.recording import apply, lock_mind, record
 from memory.memories import triggers
 from memory.memories.indexing import save_with_document
 from memory.memories.models import Memory
@@ -64,11 +64,7 @@ def revise_memory(
     access: Access, memory: Memory, values: Mapping[str, Any], reason: str = "", undoing: bool = False
 ) -> None:
     """Needs `lock_mind`, and a memory that was read under it."""
-    before = state_of(memory)
-    for name, value in values.items():
-        setattr(memory, name, value)
-    if state_of(memory) != before:
-        memory.updated_at = timezone.now()
+    if before := apply(memory, values):
         save_with_document(memory)
         record(access, memory, before, reason, undoing)
 

@@ -6,6 +6,7 @@ from rest_framework import serializers
 
 from memory import limits
 from memory.api.fields import (
+    OPTIONAL,
     Choice,
     Data,
     Flag,
@@ -23,53 +24,51 @@ from memory.memories.models import InteractionType, Memory
 from memory.memories.searching import MEMORY_TYPES, RELEVANT
 from memory.memories.triggers import LOGICS
 
-_OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
-
 
 def _words(**kwargs: Any) -> serializers.ListField:
-    return serializers.ListField(child=Name(allow_blank=False), max_length=200, **_OPTIONAL, **kwargs)
+    return serializers.ListField(child=Name(allow_blank=False), max_length=200, **OPTIONAL, **kwargs)
 
 
 class SelfMemoryIn(Shape):
     """Null restores a field's default."""
 
     content = Text()
-    type = Text(max_length=64, help_text="An open label.", **_OPTIONAL)
-    importance = Choice(Memory.Importance.values, **_OPTIONAL)
-    status = Choice(Memory.Status.values, **_OPTIONAL)
+    type = Text(max_length=64, help_text="An open label.", **OPTIONAL)
+    importance = Choice(Memory.Importance.values, **OPTIONAL)
+    status = Choice(Memory.Status.values, **OPTIONAL)
     tags = _words()
-    structuredData = Data(source="structured_data", **_OPTIONAL)
-    metadata = Data(**_OPTIONAL)
-    relatedCharacterId = Ref(source="related_ref", **_OPTIONAL)
-    source = Text(max_length=64, **_OPTIONAL)  # type: ignore[assignment]
-    sourceId = Ref(source="source_ref", **_OPTIONAL)
-    confidence = Number(min_value=0, max_value=1, **_OPTIONAL)
-    expiresAt = Time(source="expires_at", **_OPTIONAL)
+    structuredData = Data(source="structured_data", **OPTIONAL)
+    metadata = Data(**OPTIONAL)
+    relatedCharacterId = Ref(source="related_ref", **OPTIONAL)
+    source = Text(max_length=64, **OPTIONAL)  # type: ignore[assignment]
+    sourceId = Ref(source="source_ref", **OPTIONAL)
+    confidence = Number(min_value=0, max_value=1, **OPTIONAL)
+    expiresAt = Time(source="expires_at", **OPTIONAL)
     triggerKeys = _words(
         source="triggers.keys", help_text="It enters a context when one is said, and only then."
     )
     secondaryKeys = _words(source="triggers.secondary")
-    secondaryLogic = Choice(list(LOGICS), source="triggers.logic", **_OPTIONAL)
-    caseSensitive = Flag(source="triggers.case_sensitive", **_OPTIONAL)
-    scanDepth = Integer(source="triggers.depth", min_value=1, max_value=50, **_OPTIONAL)
+    secondaryLogic = Choice(list(LOGICS), source="triggers.logic", **OPTIONAL)
+    caseSensitive = Flag(source="triggers.case_sensitive", **OPTIONAL)
+    scanDepth = Integer(source="triggers.depth", min_value=1, max_value=50, **OPTIONAL)
 
 
 class InteractionMemoryIn(SelfMemoryIn):
     userId = Ref(source="person")
-    eraId = Ref(source="scene", **_OPTIONAL)
-    interactionSessionId = Ref(source="session_ref", **_OPTIONAL)
-    interactionTime = Time(source="at", **_OPTIONAL)
-    interactionType = Choice(InteractionType.values, source="interaction_type", **_OPTIONAL)
-    userRelatedData = Data(source="user_data", **_OPTIONAL)
-    shareable = Flag(help_text="Known in groups, when this user speaks.", **_OPTIONAL)
-    inheritable = Flag(help_text="Known in other scenes too.", **_OPTIONAL)
+    eraId = Ref(source="scene", **OPTIONAL)
+    interactionSessionId = Ref(source="session_ref", **OPTIONAL)
+    interactionTime = Time(source="at", **OPTIONAL)
+    interactionType = Choice(InteractionType.values, source="interaction_type", **OPTIONAL)
+    userRelatedData = Data(source="user_data", **OPTIONAL)
+    shareable = Flag(help_text="Known in groups, when this user speaks.", **OPTIONAL)
+    inheritable = Flag(help_text="Known in other scenes too.", **OPTIONAL)
 
 
 class SceneMemoryIn(SelfMemoryIn):
     eraId = Ref(source="scene")
-    sceneContext = Text(source="scene_context", allow_blank=True, **_OPTIONAL)
-    sceneMetadata = Data(source="scene_metadata", **_OPTIONAL)
-    inheritable = Flag(help_text="Known in other scenes too.", **_OPTIONAL)
+    sceneContext = Text(source="scene_context", allow_blank=True, **OPTIONAL)
+    sceneMetadata = Data(source="scene_metadata", **OPTIONAL)
+    inheritable = Flag(help_text="Known in other scenes too.", **OPTIONAL)
 
 
 class SelfMemoryEdit(SelfMemoryIn):
@@ -146,8 +145,8 @@ class MemoryOut(serializers.Serializer):
 
 
 class Narrowing(Shape):
-    userId = Ref(source="user", **_OPTIONAL)
-    eraId = Ref(source="scene", **_OPTIONAL)
+    userId = Ref(source="user", **OPTIONAL)
+    eraId = Ref(source="scene", **OPTIONAL)
     memoryTypes = serializers.ListField(
         source="types", child=Choice(MEMORY_TYPES), allow_empty=False, required=False
     )

@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db import transaction
-from django.utils import timezone
 
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.characters.changes import ensure_character
 from memory.characters.models import Character
 from memory.errors import Problem
-from memory.history.recording import lock_mind, record, state_of
+from memory.history.recording import apply, lock_mind, record, state_of
 from memory.language.scripts import is_chinese
 from memory.memories.indexing import embed_soon, name_of
 from memory.refs import new_ref
@@ -87,11 +86,7 @@ def revise_relationship(
     undoing: bool = False,
 ) -> None:
     """Needs `lock_mind`, and a relationship that was read under it."""
-    before = state_of(relationship)
-    for name, value in values.items():
-        setattr(relationship, name, value)
-    if state_of(relationship) != before:
-        relationship.updated_at = timezone.now()
+    if before := apply(relationship, values):
         save_with_document(relationship)
         record(access, relationship, before, reason, undoing)
 

@@ -3,11 +3,9 @@ from typing import Any
 from django.db.models import Count, Max, Min
 from rest_framework import serializers
 
-from memory.api.fields import Choice, Data, Number, Ref, Shape, Text, Time, Unset, rfc3339
+from memory.api.fields import OPTIONAL, Choice, Data, Number, Ref, Shape, Text, Time, Unset, rfc3339
 from memory.memories.models import InteractionType
 from memory.relationships.models import Relationship
-
-_OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 
 
 class RelationshipEdit(Shape):
@@ -15,11 +13,11 @@ class RelationshipEdit(Shape):
         Relationship.Type.values,
         source="chosen_type",
         help_text="Null lets the strength decide.",
-        **_OPTIONAL,
+        **OPTIONAL,
     )
-    strength = Number(min_value=0, max_value=1, **_OPTIONAL)
-    description = Text(allow_blank=True, **_OPTIONAL)
-    metadata = Data(**_OPTIONAL)
+    strength = Number(min_value=0, max_value=1, **OPTIONAL)
+    description = Text(allow_blank=True, **OPTIONAL)
+    metadata = Data(**OPTIONAL)
     reason = Text(required=False, help_text="Kept in its history.")
 
 

@@ -3,29 +3,27 @@ from typing import Any
 
 from rest_framework import serializers
 
-from memory.api.fields import Flag, Integer, Name, Shape, Text, Time, Zone
+from memory.api.fields import OPTIONAL, Flag, Integer, Name, Shape, Text, Time, Zone
 from memory.characters.changes import SETTINGS
 from memory.characters.models import Character
 from replies.pacing.models import overrides_of
 from replies.pacing.options import PacingIn, resolve
 
-_OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
-
 
 class CharacterIn(Shape):
     """Null restores a setting's default."""
 
-    name = Name(**_OPTIONAL)
-    persona = Text(allow_blank=True, **_OPTIONAL)
-    timezone = Zone(**_OPTIONAL)
-    pacing = PacingIn(**_OPTIONAL)
-    meta_enabled = Flag(**_OPTIONAL)
-    follow_up_seconds = Integer(min_value=0, max_value=86_400, **_OPTIONAL)
-    sitting_gap_seconds = Integer(min_value=1, max_value=30 * 86_400, **_OPTIONAL)
-    extract_memories = Flag(**_OPTIONAL)
-    debounce_ms = Integer(min_value=0, max_value=600_000, **_OPTIONAL)
-    max_wait_ms = Integer(min_value=0, max_value=600_000, **_OPTIONAL)
-    auto_reply = Flag(**_OPTIONAL)
+    name = Name(**OPTIONAL)
+    persona = Text(allow_blank=True, **OPTIONAL)
+    timezone = Zone(**OPTIONAL)
+    pacing = PacingIn(**OPTIONAL)
+    meta_enabled = Flag(**OPTIONAL)
+    follow_up_seconds = Integer(min_value=0, max_value=86_400, **OPTIONAL)
+    sitting_gap_seconds = Integer(min_value=1, max_value=30 * 86_400, **OPTIONAL)
+    extract_memories = Flag(**OPTIONAL)
+    debounce_ms = Integer(min_value=0, max_value=600_000, **OPTIONAL)
+    max_wait_ms = Integer(min_value=0, max_value=600_000, **OPTIONAL)
+    auto_reply = Flag(**OPTIONAL)
 
 
 class CharacterOut(serializers.ModelSerializer):

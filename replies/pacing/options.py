@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
 from memory import limits
-from memory.api.fields import Choice, Flag, Integer, Number, Shape
+from memory.api.fields import OPTIONAL, Choice, Flag, Integer, Number, Shape
 from memory.errors import Problem
 
 Overrides = Mapping[str, Any]
@@ -40,26 +40,25 @@ PRESETS: dict[str, Overrides] = {
     "texting": {"chunk_threshold": 40, "max_parts": 6, "type_each_chunk": True},
     "instant": {"min_delay_ms": 0, "typing_speed": 0, "inter_chunk_delay_ms": 0},
 }
-_OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
-_DELAY = {"min_value": 0, "max_value": 3_600_000, **_OPTIONAL}
+_DELAY = {"min_value": 0, "max_value": 3_600_000, **OPTIONAL}
 
 
 class PacingIn(Shape):
     """An option that is null or left out is inherited: from the character, the preset, then the default."""
 
-    preset = Choice(list(PRESETS), label=_("Preset"), **_OPTIONAL)
-    enabled = Flag(label=_("Pace replies"), **_OPTIONAL)
+    preset = Choice(list(PRESETS), label=_("Preset"), **OPTIONAL)
+    enabled = Flag(label=_("Pace replies"), **OPTIONAL)
     min_delay_ms = Integer(label=_("Shortest first delay (ms)"), **_DELAY)
     max_delay_ms = Integer(label=_("Longest first delay (ms)"), **_DELAY)
     max_total_delay_ms = Integer(label=_("Cap on any first delay (ms)"), **_DELAY)
-    typing_speed = Number(label=_("Characters typed a second"), min_value=0, max_value=1e6, **_OPTIONAL)
-    jitter_pct = Number(label=_("Jitter, 0 to 1"), min_value=0, max_value=1, **_OPTIONAL)
-    chunk_threshold = Integer(label=_("Split replies longer than"), min_value=0, max_value=10**6, **_OPTIONAL)
-    max_parts = Integer(label=_("Most chunks"), min_value=1, max_value=limits.REPLY_CHUNKS, **_OPTIONAL)
+    typing_speed = Number(label=_("Characters typed a second"), min_value=0, max_value=1e6, **OPTIONAL)
+    jitter_pct = Number(label=_("Jitter, 0 to 1"), min_value=0, max_value=1, **OPTIONAL)
+    chunk_threshold = Integer(label=_("Split replies longer than"), min_value=0, max_value=10**6, **OPTIONAL)
+    max_parts = Integer(label=_("Most chunks"), min_value=1, max_value=limits.REPLY_CHUNKS, **OPTIONAL)
     inter_chunk_delay_ms = Integer(label=_("Pause between chunks (ms)"), **_DELAY)
-    type_each_chunk = Flag(label=_("Type each chunk"), **_OPTIONAL)
-    max_chunk_length = Integer(label=_("Platform's length limit"), min_value=2, max_value=10**6, **_OPTIONAL)
-    cancel_on_new_message = Flag(label=_("Stop when interrupted"), **_OPTIONAL)
+    type_each_chunk = Flag(label=_("Type each chunk"), **OPTIONAL)
+    max_chunk_length = Integer(label=_("Platform's length limit"), min_value=2, max_value=10**6, **OPTIONAL)
+    cancel_on_new_message = Flag(label=_("Stop when interrupted"), **OPTIONAL)
 
 
 def merged(*layers: Overrides | None) -> dict[str, Any]:
