@@ -7,7 +7,7 @@ run: .venv/.run
 	$(BIN)/humanlike serve --demo $(ARGS)
 
 test: .venv/.test
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

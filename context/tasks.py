@@ -1,8 +1,14 @@
 from celery import shared_task
 
 from context.extraction import learning
+from context.reading import reader
 
 
 @shared_task(name="context.extract")
 def extract(conversation_id: int) -> None:
     learning.extract(conversation_id)
+
+
+@shared_task(name="context.read")
+def read(conversation_id: int) -> None:
+    reader.read(conversation_id)

@@ -20,7 +20,9 @@ from memory.api.parser import too_large
 from memory.errors import Problem
 from memory.pulse import pulse
 
-_TAKES_FILE = re.compile(r"/api/v1/novels/[^/]+/manuscript|/admin/context/novel/.*")
+_TAKES_FILE = re.compile(
+    r"/api/v1/novels/[^/]+/manuscript|/api/v1/imports|/admin/context/novel/.*|/admin/humanlike_site/upload/add/"
+)
 
 
 class Bridge:

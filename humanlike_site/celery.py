@@ -9,16 +9,20 @@ from celery.concurrency.base import BasePool, apply_target
 from celery.concurrency.thread import ApplyResult  # type: ignore[attr-defined]
 from django.db import close_old_connections
 
-# Each queue has its own threads. Webhooks mostly wait, so they get many.
-THREADS = {"chunks": 2, "webhooks": 32, "slow": 3}
+# Each queue has its own threads. Webhooks and drafts mostly wait, so they get many.
+THREADS = {"chunks": 2, "webhooks": 32, "drafts": 32, "reading": 2, "slow": 3}
 _QUEUES = {
     "replies.send_due": "chunks",
     "replies.end_due_turns": "chunks",
     "replies.send_webhooks": "webhooks",
+    "replies.write_draft": "drafts",
+    "context.read": "reading",
 }
 
 # Celery's Django fixup would close the database connection around every task.
-app = Celery("humanlike", fixups=[], include=["memory.tasks", "context.tasks", "replies.tasks"])
+app = Celery(
+    "humanlike", fixups=[], include=["memory.tasks", "context.tasks", "replies.tasks", "humanlike_site.tasks"]
+)
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.task_default_queue = "slow"
 app.conf.task_routes = {task: {"queue": queue} for task, queue in _QUEUES.items()}

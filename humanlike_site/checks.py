@@ -23,4 +23,7 @@ def check_settings(**kwargs: Any) -> list[CheckMessage]:
     except Exception as error:
         hint = "Give the path of a tokenizer.json, or a model's name on the Hugging Face Hub."
         errors.append(Error(f"HUMANLIKE_TOKENIZER: {error}", hint, id="humanlike.E002"))
+    if bool(settings.HUMANLIKE_LLM_URL) != bool(settings.HUMANLIKE_LLM_MODEL):
+        hint = "For Ollama: HUMANLIKE_LLM_URL=http://127.0.0.1:11434/v1 and HUMANLIKE_LLM_MODEL=llama3.2."
+        errors.append(Error("Set both HUMANLIKE_LLM_URL and HUMANLIKE_LLM_MODEL.", hint, id="humanlike.E003"))
     return errors

@@ -12,6 +12,9 @@ _USAGE = """\
 usage: humanlike COMMAND [options]
 
   serve     Run the API, the admin and the websockets
+  import    Bring in cards, lorebooks, chats, memories and manuscripts
+  export    Write a character as a card, or its memories as a table
+  telegram  Put a character on Telegram
   key       Create, list or revoke API keys
   worker    Run background work, when REDIS_URL is set
   reindex   Work out search terms and vectors again

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from context.conversations.incoming import import_history
+from context.conversations.history import import_history
 from context.conversations.opening import Address
 from humanlike_site.installation import workspace_access
 from memory.characters.models import Character

@@ -1,10 +1,13 @@
 """Reads the environment and the data folder. It runs before Django does."""
 
+import json
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import environ
 import platformdirs
@@ -42,10 +45,29 @@ def switch(name: str, default: bool) -> bool:
     return _SWITCH[value]
 
 
-def number(name: str, default: int) -> int:
-    if not (value := text(name, str(default))).isdecimal():
-        raise ImproperlyConfigured(f"{name} must be a whole number, not '{value}'.")
+def number(name: str, default: int, least: int = 0) -> int:
+    if not (value := text(name, str(default))).isdecimal() or int(value) < least:
+        raise ImproperlyConfigured(f"{name} must be a whole number from {least} up, not '{value}'.")
     return int(value)
+
+
+def url(name: str) -> str:
+    if (value := text(name)) and not re.match(r"https?://[^/\s]+\S*$", value):
+        raise ImproperlyConfigured(f"{name} must be an http:// or https:// URL.")
+    return value
+
+
+def some_of(name: str, *choices: str) -> list[str]:
+    if unknown := set(words(name)) - set(choices):
+        raise ImproperlyConfigured(f"{name} takes some of {','.join(choices)}, and not '{unknown.pop()}'.")
+    return words(name) or list(choices)
+
+
+def json_object(name: str) -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(value := json.loads(text(name, "{}")), dict):
+            return value
+    raise ImproperlyConfigured(f'{name} must be a JSON object, such as {{"temperature": 0.8}}.')
 
 
 def shares(name: str, **defaults: float) -> dict[str, float]:

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 _GROUPS: dict[Any, dict[str, str]] = {
     _("Minds"): {
         "memory.character": "face",
+        "humanlike_site.upload": "upload_file",
         "memory.memory": "psychology",
         "memory.relationship": "hub",
         "memory.change": "history",

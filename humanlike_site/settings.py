@@ -20,6 +20,14 @@ HUMANLIKE_TOKENIZER = env.text("HUMANLIKE_TOKENIZER")
 HUMANLIKE_EMBEDDINGS = env.text("HUMANLIKE_EMBEDDINGS", "Xenova/all-MiniLM-L6-v2")
 HUMANLIKE_EMBEDDINGS_MODEL = env.text("HUMANLIKE_EMBEDDINGS_MODEL")
 HUMANLIKE_EMBEDDINGS_KEY = env.text("HUMANLIKE_EMBEDDINGS_KEY")
+HUMANLIKE_LLM_URL = env.url("HUMANLIKE_LLM_URL").rstrip("/").removesuffix("/chat/completions")
+HUMANLIKE_LLM_MODEL = env.text("HUMANLIKE_LLM_MODEL")
+HUMANLIKE_LLM_KEY = env.text("HUMANLIKE_LLM_KEY")
+HUMANLIKE_LLM_TASKS = env.some_of("HUMANLIKE_LLM_TASKS", "replies", "extraction", "summaries")
+HUMANLIKE_LLM_OPTIONS = env.json_object("HUMANLIKE_LLM_OPTIONS")
+HUMANLIKE_LLM_CONTEXT = env.number("HUMANLIKE_LLM_CONTEXT", 3000, least=500)
+HUMANLIKE_LLM_TIMEOUT = env.number("HUMANLIKE_LLM_TIMEOUT", 60, least=1)
+HUMANLIKE_LLM_READ_AFTER = env.number("HUMANLIKE_LLM_READ_AFTER", 10)
 HUMANLIKE_RESULT_CACHE = env.switch("HUMANLIKE_RESULT_CACHE", True)
 HUMANLIKE_RELEVANCE_WEIGHTS = env.shares(
     "HUMANLIKE_RELEVANCE_WEIGHTS", text=0.4, semantic=0.4, temporal=0.1, structural=0.1
@@ -172,6 +180,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": [],
     "DEFAULT_PARSER_CLASSES": ["memory.api.parser.StrictJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "URL_FORMAT_OVERRIDE": None,
     "DEFAULT_SCHEMA_CLASS": "memory.api.schema.AutoSchema",
     "EXCEPTION_HANDLER": "memory.api.problems.handle_exception",
 }

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
@@ -6,12 +7,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from context.extraction import learning
+from context.reading import bookmarks
 from memory.api.asgi import problem_from
 from memory.api.problems import respond
 from memory.api.views import View, operation
 from memory.embeddings import backlog
 from memory.embeddings.current import slot
 from memory.errors import Problem, Reason
+from memory.llm.client import is_used_for
 
 
 @csrf_exempt
@@ -37,7 +40,14 @@ class ExtractionOut(serializers.Serializer):
     pending = serializers.IntegerField()
 
 
+class LanguageModelOut(serializers.Serializer):
+    model = serializers.CharField(allow_null=True)
+    tasks = serializers.ListField(child=serializers.CharField(), help_text="What it is used for.")
+    pending = serializers.IntegerField(help_text="Conversations that it has yet to read.")
+
+
 class StatusOut(serializers.Serializer):
+    llm = LanguageModelOut()
     embeddings = EmbeddingsOut()
     extraction = ExtractionOut()
 
@@ -53,4 +63,10 @@ class StatusView(View):
             "pending": backlog.pending(workspaces),
             "error": current.error or None,
         }
-        return Response({"embeddings": embeddings, "extraction": {"pending": learning.pending(workspaces)}})
+        llm = {
+            "model": settings.HUMANLIKE_LLM_MODEL or None,
+            "tasks": list(filter(is_used_for, settings.HUMANLIKE_LLM_TASKS)),
+            "pending": bookmarks.pending(workspaces),
+        }
+        extraction = {"pending": learning.pending(workspaces)}
+        return Response({"embeddings": embeddings, "extraction": extraction, "llm": llm})

@@ -11,10 +11,14 @@ from django.utils import timezone
 
 import context.extraction.learning
 import context.novels.manuscripts.importing
+import context.reading.bookmarks
 import memory.embeddings.backlog
+import memory.search.staging
+import replies.drafting.writing
 import replies.events.log
 import replies.sweep
 from humanlike_site.controller import tabs
+from humanlike_site.importing import uploads
 
 logger = logging.getLogger(__name__)
 Job = Callable[[datetime], None]
@@ -26,14 +30,22 @@ def checkpoint(now: datetime) -> None:
             cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
 
-EVERY_SECOND: list[Job] = [replies.sweep.sweep]
+EVERY_SECOND: list[Job] = [replies.sweep.sweep, replies.drafting.writing.sweep]
 # On a thread of their own, since they may scan a table or wait for the disk.
 EVERY_SECOND_SLOWLY: list[Job] = [
     memory.embeddings.backlog.sweep,
     context.extraction.learning.sweep,
+    context.reading.bookmarks.sweep,
+    uploads.sweep,
     checkpoint,
 ]
-EVERY_HOUR: list[Job] = [tabs.sweep, replies.events.log.prune, context.novels.manuscripts.importing.sweep]
+EVERY_HOUR: list[Job] = [
+    uploads.prune,
+    tabs.sweep,
+    replies.events.log.prune,
+    context.novels.manuscripts.importing.sweep,
+    memory.search.staging.sweep,
+]
 
 
 def start_sweeper() -> None:

@@ -4,6 +4,8 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
 from humanlike_site import failures, status
+from humanlike_site.exporting.api import CharacterExportView
+from humanlike_site.importing.api import ImportsView
 from humanlike_site.users import api as users
 
 urlpatterns = [
@@ -12,6 +14,8 @@ urlpatterns = [
     path("", include("memory.urls")),
     path("api/v1/users/<str:user>", users.UserView.as_view()),
     path("api/v1/users/<str:user>/export", users.ExportView.as_view()),
+    path("api/v1/imports", ImportsView.as_view()),
+    path("api/v1/characters/<str:character>/export", CharacterExportView.as_view()),
     path("api/v1/status", status.StatusView.as_view()),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(url_name="schema")),

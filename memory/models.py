@@ -4,7 +4,7 @@ from memory.history.models import Change
 from memory.memories.models import Evidence, Memory
 from memory.redaction.models import Redaction
 from memory.relationships.models import Interaction, Relationship
-from memory.search.models import Document, Scope, Tombstone
+from memory.search.models import Document, Scope, Staged, Tombstone
 
 __all__ = [
     "ApiKey",
@@ -19,6 +19,7 @@ __all__ = [
     "Relationship",
     "Scene",
     "Scope",
+    "Staged",
     "Tombstone",
     "Workspace",
 ]

@@ -16,6 +16,8 @@ from django.db.models.query import ModelIterable, get_related_populators
 from memory.database import batches
 
 Row = TypeVar("Row")
+# What every database driver takes as it is.
+_PLAIN = {str, int, float, bool, bytes}
 Argument = str | float | datetime | None
 
 
@@ -94,17 +96,17 @@ def _model_maker(compiler: Any) -> Callable[[list[Any]], Any]:
 
 def insert(instances: Sequence[models.Model]) -> None:
     """`bulk_create` for instances of one model, whose foreign keys are set by id or to saved rows."""
-    connection, meta = connections[DEFAULT_DB_ALIAS], instances[0]._meta
-    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
-    start = f'INSERT INTO "{meta.db_table}" ({_columns(tuple(field.column for field in fields))}) VALUES '
+    connection = connections[DEFAULT_DB_ALIAS]
+    start, slots, end, fields = _insertion(type(instances[0]))
     with connection.cursor() as cursor:
         for batch in batches(instances):
             values = [
-                f.get_db_prep_save(getattr(row, f.attname), connection) for row in batch for f in fields
+                _stored(field, getattr(row, field.attname), connection) for row in batch for field in fields
             ]
-            slots = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * len(batch))
-            cursor.execute(f'{start}{slots} RETURNING "{meta.pk.column}"', values)
-            for row, (pk,) in zip(batch, cursor.fetchall(), strict=True):
+            cursor.execute(f"{start} {', '.join([slots] * len(batch))} {end}", values)
+            # SQLite does not promise the order of what is returned, but gives out ids in the order of the rows.
+            ids = sorted(cursor.fetchall()) if end else [(row.pk,) for row in batch]
+            for row, (pk,) in zip(batch, ids, strict=True):
                 row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
 
 
@@ -118,10 +120,24 @@ def update(instance: models.Model, **values: Any) -> None:
     with connection.cursor() as cursor:
         cursor.execute(
             f'UPDATE "{meta.db_table}" SET {assignments} WHERE "{meta.pk.column}" = %s',
-            [*(f.get_db_prep_save(getattr(instance, f.attname), connection) for f in fields), instance.pk],
+            [*(_stored(f, getattr(instance, f.attname), connection) for f in fields), instance.pk],
         )
 
 
 @cache
-def _columns(names: tuple[str, ...]) -> str:
-    return ", ".join(f'"{name}"' for name in names)
+def _insertion(model: Any) -> tuple[str, str, str, list[Any]]:
+    meta = model._meta
+    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    end = f'RETURNING "{meta.pk.column}"' if meta.auto_field else ""
+    return (
+        f'INSERT INTO "{meta.db_table}" ({columns}) VALUES',
+        f"({', '.join(['%s'] * len(fields))})",
+        end,
+        fields,
+    )
+
+
+def _stored(field: Any, value: Any, connection: Any) -> Any:
+    is_plain = value is None or (type(value) in _PLAIN and not isinstance(field, models.JSONField))
+    return value if is_plain else field.get_db_prep_save(value, connection)

@@ -1,4 +1,5 @@
 from replies.delivery.models import Chunk, Reply
+from replies.drafting.models import Draft
 from replies.events.models import Consumer, Event, EventLog
 from replies.pacing.models import CharacterPacing
 from replies.turns.models import PendingTurn
@@ -9,6 +10,7 @@ __all__ = [
     "Chunk",
     "Consumer",
     "Dispatch",
+    "Draft",
     "Event",
     "EventLog",
     "PendingTurn",

@@ -1,7 +1,7 @@
 """A bot's view of the API, the same in process and over a real socket."""
 
 import json
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from django.apps import apps
 from django.test import Client
@@ -37,6 +37,20 @@ class Api:
 
     def character(self, ref="mira", **settings):
         return self.put(f"/api/v1/characters/{quote(ref)}", settings)
+
+    def upload(self, content, expect=None, **query):
+        if not isinstance(content, bytes):
+            content = (content if isinstance(content, str) else json.dumps(content)).encode()
+        response = self.raw(
+            "POST", f"/api/v1/imports?{urlencode(query)}", content, "application/octet-stream"
+        )
+        assert response.status_code == expect if expect else response.status_code < 300, response.content
+        return response.json()
+
+    def download(self, kind, character="mira"):
+        response = self.raw("GET", f"/api/v1/characters/{quote(character)}/export?format={kind}")
+        assert response.status_code == 200, response.content
+        return response.content
 
     def memories(self, character="mira"):
         return Memories(self, character)
@@ -95,6 +109,9 @@ class Memories:
 
     def edit(self, memory, expect=None, **fields):
         return self.api.patch(self.url(memory), fields, expect)
+
+    def own(self, status="ALL"):
+        return self.api.get(f"{self.path}/self-memories?status={status}")["memories"]
 
     def about(self, user="u1", status="ACTIVE"):
         return self.api.get(f"{self.path}/interaction-memories?userId={user}&status={status}")["memories"]

@@ -13,6 +13,7 @@ from replies.events import log
 from replies.sweep import sweep
 from tests.clients import Api
 from tests.service import Service
+from tests.stand_ins import language_model
 
 
 @pytest.fixture
@@ -100,3 +101,15 @@ def name():
 def own_service(tmp_path):
     with Service(tmp_path) as made:
         yield made
+
+
+@pytest.fixture
+def model(settings):
+    with language_model() as running:
+        for name, value in running.settings.items():
+            setattr(settings, name, int(value) if value.isdecimal() else value)
+        yield running
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fuzz", type=int, default=200, help="Damaged files to import, for each seed.")

@@ -9,14 +9,14 @@ from types import SimpleNamespace
 
 @contextmanager
 def receiver(answer=lambda body: 200):
-    """`answer` gets the JSON body, and returns a status, or a status and a JSON body."""
+    """`answer` gets the JSON body, and returns a status, or a status, a JSON body and perhaps headers."""
     calls = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["content-length"]))
             result = answer(json.loads(body))
-            status, content = result if isinstance(result, tuple) else (result, None)
+            status, content, headers = (*result, {})[:3] if isinstance(result, tuple) else (result, None, {})
             calls.append(
                 SimpleNamespace(body=body, json=json.loads(body), headers=dict(self.headers), status=status)
             )
@@ -26,6 +26,8 @@ def receiver(answer=lambda body: 200):
                 self.send_header("content-type", "application/json")
                 self.send_header("content-length", str(len(content)))
                 self.send_header("location", "/elsewhere")
+                for name, value in headers.items():
+                    self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(content)
 

@@ -75,16 +75,16 @@ class Service:
         return self
 
     def start_server(self, *flags):
-        self._spawn("serve", [*self.command, "serve", "--port", str(self.port), *flags])
+        self.spawn("serve", [*self.command, "serve", "--port", str(self.port), *flags])
         until(self._is_healthy, "the server")
 
     def start_worker(self, name="worker"):
         before = self.output(name).count("is running")
-        self._spawn(name, [*self.command, "worker"])
+        self.spawn(name, [*self.command, "worker"])
         until(lambda: self.output(name).count("is running") > before, "the worker")
 
     def start_redis(self):
-        self._spawn(
+        self.spawn(
             "redis", ["redis-server", "--port", str(self.redis_port), "--bind", "127.0.0.1", "--save", ""]
         )
         until(lambda: accepts(self.redis_port), "Redis")
@@ -117,7 +117,7 @@ class Service:
         assert made.returncode == 0, made.stderr
         return LiveApi(self, made.stdout.strip())
 
-    def _spawn(self, name, command):
+    def spawn(self, name, command):
         with open(self.home / f"{name}.log", "a") as log:
             self.processes[name] = subprocess.Popen(
                 command, env=self.env, cwd=self.home, stdout=log, stderr=log

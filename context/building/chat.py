@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from itertools import takewhile
 
 from django.utils import timezone
@@ -16,6 +17,7 @@ from context.conversations.recall import Mind, speaker_in
 from context.conversations.recollections import Recollection, recollect, scored
 from memory.access.models import Right
 from memory.access.rights import Access
+from memory.language.macros import expand
 from memory.language.terms import terms, word_count
 from memory.language.tokens import count_tokens
 from memory.memories.changes import count_access
@@ -97,6 +99,13 @@ class _Turn:
         latest = self.said[0] if self.said and self.said[0].role == Role.USER else None
         wording = wording_for(*[said.text for said in from_users[:5]] or [character.persona])
         own_wording = wording_for(character.persona or character.name)
+        user = " ".join(theirs[0].user_name.split())[:64] if theirs else ""
+        fill = partial(expand, character=str(character), user=user or wording.user)
+        # Only what an author wrote has macros: a user's own "{{char}}" stays as it was typed.
+        pinned, recalled = (
+            [found if found.role else replace(found, text=fill(found.text)) for found in memories]
+            for memories in (pinned, recalled)
+        )
         material = Material(
             wording=wording,
             zone=conversation.zone,
@@ -109,7 +118,10 @@ class _Turn:
             persona="\n".join(
                 filter(
                     None,
-                    [character.name and own_wording.identity.format(name=character.name), character.persona],
+                    [
+                        character.name and own_wording.identity.format(name=character.name),
+                        fill(character.persona),
+                    ],
                 )
             ),
             situation=self._situation(wording, meta, from_users),

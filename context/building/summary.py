@@ -1,7 +1,7 @@
 """The rolling summary: the gist of a long conversation before its recent transcript.
 
 It is chosen afresh from what the character may know just now, so an unsent message or another scene is never
-in it. The cache holds positions, and no words.
+in it. What a language model has highlighted goes first. The cache holds positions, and no words.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,9 @@ from context.building.budget import Budget
 from context.compression.summaries import Source, compress, join, main_sentences
 from context.conversations.recall import Mind
 from context.conversations.recollections import Recollection, recollect
+from context.reading.models import Highlight
 from memory.language.tokens import count_tokens
+from memory.prepared import Prepared
 from memory.results import cached
 
 # It moves on in steps, so that most turns find it cached.
@@ -22,6 +24,9 @@ _STEP = 20
 _CANDIDATES = 16
 _LINE_TOKENS = 12
 _CACHE_SECONDS = 6 * 3600
+_highlights = Prepared(
+    lambda thread: Highlight.objects.filter(thread=thread).values_list("pk", "start", "end")
+)
 
 
 def rolling_summary(mind: Mind, recent_ids: Sequence[int], tokens: int) -> list[Recollection]:
@@ -39,12 +44,22 @@ def rolling_summary(mind: Mind, recent_ids: Sequence[int], tokens: int) -> list[
         * (1 - 0.3 * columns.asks[rows])
     )
     promise = promise * (1 + 0.4 * columns.dated[rows]) * (columns.length[rows] >= 4)
+    highlights = {pk: slice(start, end) for pk, start, end in _highlights(mind.conversation.pk)}
+    if highlights:
+        promise = promise + 100 * np.isin(columns.id[rows], list(highlights))
     edges = np.unique((len(rows) * (1 - np.linspace(1, 0, _CANDIDATES + 1) ** 2)).astype(int))
     best = [start + int(promise[start:end].argmax()) for start, end in pairwise(edges)]
     chosen = rows[[place for place in best if promise[place]]]
     found = recollect(columns.id[chosen].tolist())
-    texts = {pk: found[pk].text[:2000] for pk in columns.id[chosen].tolist() if pk in found}
-    spans, _ = cached("summary", (texts, tokens), _CACHE_SECONDS, lambda: _choose(texts, tokens))
+    texts = {
+        pk: found[pk].text[highlights.get(pk, slice(2000))]
+        for pk in columns.id[chosen].tolist()
+        if pk in found
+    }
+    favoured = sorted(texts.keys() & highlights.keys())
+    spans, _ = cached(
+        "summary", (texts, favoured, tokens), _CACHE_SECONDS, lambda: _choose(texts, favoured, tokens)
+    )
     return [
         replace(
             found[pk],
@@ -52,16 +67,18 @@ def rolling_summary(mind: Mind, recent_ids: Sequence[int], tokens: int) -> list[
             text=join([texts[pk][start:end] for start, end in where]),
             why={"summary": True},
         )
-        for pk, where in reversed(spans)
+        for pk, where in sorted(spans[::-1], key=lambda span: span[0] not in favoured)
     ]
 
 
-def _choose(texts: dict[int, str], tokens: int) -> list[tuple[int, list[tuple[int, int]]]]:
+def _choose(
+    texts: dict[int, str], favoured: list[int], tokens: int
+) -> list[tuple[int, list[tuple[int, int]]]]:
     sources = [
         # Every other one first, so that a small budget still reaches the whole way back.
         Source(
             str(pk),
-            0.5 + 0.2 * (place % 2) + place / 200,
+            0.5 + 0.2 * (place % 2) + place / 200 + 0.3 * (pk in favoured),
             [(a, text[a:b]) for a, b in main_sentences(text, 2)],
             "." * _LINE_TOKENS,
         )

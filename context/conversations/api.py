@@ -4,7 +4,7 @@ from rest_framework.response import Response
 
 from context.building.chat import Options, context_for_now
 from context.conversations import shapes
-from context.conversations.incoming import import_history
+from context.conversations.history import import_history
 from context.conversations.meta import as_keys
 from context.conversations.models import Conversation
 from context.conversations.opening import Address, find_conversation

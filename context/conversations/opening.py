@@ -17,7 +17,13 @@ from memory.search.documents import ensure_scope
 _with_id = Prepared(
     lambda pk: (
         Conversation.objects.select_related("character")
-        .defer("character__persona", "character__created_at", "character__updated_at", "created_at")
+        .defer(
+            "character__persona",
+            "character__greeting",
+            "character__created_at",
+            "character__updated_at",
+            "created_at",
+        )
         .filter(pk=pk)
     )
 )

@@ -1,4 +1,4 @@
-"""Changes to a conversation's messages. All but `draft` need its lock."""
+"""Changes to a conversation's messages. All but `draft` and `place` need its lock."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -11,6 +11,8 @@ from context.conversations.meta import next_turn_index
 from context.conversations.models import Conversation, Message, Role
 from context.conversations.opening import lock
 from context.extraction.statements import FIRST_PERSON, facts_in
+from context.reading.bookmarks import mark_unread
+from context.reading.models import Highlight
 from memory import background
 from memory.access.models import Right
 from memory.access.rights import Access
@@ -47,23 +49,32 @@ def append(conversation: Conversation, messages: Sequence[Message]) -> None:
     """Stores new messages, each with a `draft` for its document."""
     assert conversation.scope_id
     for message in messages:
-        message.conversation = conversation
-        document = message.document
-        document.at = _place_in_time(conversation, message).timestamp()
-        document.person_id = conversation.person_id or message.author_id or document.person_id
-        document.group, document.thread = conversation.group, conversation.pk
-        document.by_character = message.role == Role.CHARACTER
-        if message.author:
-            document.speaker = name_code(message.author_name or message.author.ref)
-            message.awaits_extraction = _is_worth_extracting(conversation, message)
-    if any(message.awaits_extraction for message in messages):
-        background.enqueue("context.extract", conversation.pk)
-    from_users = [message for message in messages if message.role == Role.USER]
-    if from_users:
-        _number_turns(conversation, min(message.sent_at for message in from_users), from_users)
+        place(conversation, message)
     add_documents(conversation.scope_id, [message.document for message in messages])
+    enter(conversation, messages)
+
+
+def place(conversation: Conversation, message: Message) -> None:
+    """Says on a new message's document where it stands, and so who may recall it."""
+    message.conversation, document = conversation, message.document
+    document.at = _place_in_time(conversation, message).timestamp()
+    document.person_id = conversation.person_id or message.author_id or document.person_id
+    document.group, document.thread = conversation.group, conversation.pk
+    document.by_character = message.role == Role.CHARACTER
+    if message.author:
+        document.speaker = name_code(message.author_name or message.author.ref)
+        message.awaits_extraction = _is_worth_extracting(conversation, message)
+
+
+def enter(conversation: Conversation, messages: Sequence[Message]) -> None:
+    """Stores messages that have been placed, and whose documents are saved."""
     for message in messages:
         message.pk = message.document.pk
+    if any(message.awaits_extraction for message in messages):
+        background.enqueue("context.extract", conversation.pk)
+    if from_users := [message for message in messages if message.role == Role.USER]:
+        _number_turns(conversation, min(message.sent_at for message in from_users), from_users)
+        mark_unread(conversation, from_users[0].pk)
     insert(messages)
 
     latest = max(message.sent_at for message in messages)
@@ -94,7 +105,9 @@ def edit_message(access: Access, conversation: Conversation, ref: str, text: str
         still_said = facts_in(text, message.sent_at.astimezone(conversation.zone).date())
         withdraw(conversation.character, Document.objects.filter(pk=message.pk), still_said)
         save_document(analyse(message.document, text))
+        Highlight.objects.filter(pk=message.pk).delete()
         if message.author_id and _is_worth_extracting(conversation, message):
+            mark_unread(conversation, message.pk)
             update(message, awaits_extraction=True)
             background.enqueue("context.extract", conversation.pk)
     return message

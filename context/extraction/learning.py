@@ -78,7 +78,12 @@ def _store(conversation_id: int, batch: list[tuple[Message, list[Fact]]]) -> Non
         if conversation is None or _current(message.pk) != [(message.document.edition,)]:
             continue
         for fact in facts:
-            lock_mind(conversation.character)
-            cited = {"conversation_ref": conversation.ref, "message_ref": message.ref, "at": message.sent_at}
-            learn(conversation.character, fact, Evidence(document=message.document, **cited))
+            learn_from(conversation, message, fact)
         update(message, awaits_extraction=False)
+
+
+def learn_from(conversation: Conversation, message: Message, fact: Fact) -> None:
+    """Needs the conversation's lock."""
+    lock_mind(conversation.character)
+    cited = {"conversation_ref": conversation.ref, "message_ref": message.ref, "at": message.sent_at}
+    learn(conversation.character, fact, Evidence(document=message.document, **cited))

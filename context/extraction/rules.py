@@ -1,5 +1,6 @@
 """The form of an extraction rule, and how its match becomes a fact."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
@@ -35,7 +36,10 @@ class Rule:
         period = next(iter(periods(clause, today, ahead=self.when != "past")), None) if self.when else None
         if self.when in ("past", "future") and not (period and _is_on_side(period, today, self.when)):
             return None
-        groups = {name: _normal(text or "") for name, text in match.groupdict().items()}
+        return self.fact(clause, match.groupdict(), period)
+
+    def fact(self, clause: str, found: Mapping[str, str | None], period: Period | None) -> Fact:
+        groups = {name: _normal(text or "") for name, text in found.items()}
         slot, wording, data = self.slot.format(**groups), clause, {}
         if period:
             slot, data = (

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 from itertools import pairwise
+from types import ModuleType
 
 import regex
 
@@ -28,19 +29,28 @@ _HAN = regex.compile(r"\p{Han}")
 
 
 def facts_in(text: str, today: date) -> list[Fact]:
-    found: dict[str, Fact] = {}
-    said = sentences(_NOT_SAID.sub("\n", text.replace("’", "'")))
-    for sentence, following in pairwise([*said, ""]):
-        if FIRST_PERSON.search(sentence) and not _TAKEN_BACK.match(following):
-            found |= {fact.slot: fact for fact in _facts_of(sentence, today)}
+    said = (sentence for sentence in asserted(text) if FIRST_PERSON.search(sentence))
+    found = {fact.slot: fact for sentence in said for fact in _facts_of(sentence, today)}
     return list(found.values())[:_MOST_FACTS]
 
 
+def asserted(text: str) -> Iterator[str]:
+    """The sentences that the writer stands by: no question, supposition, quotation or joke."""
+    said = sentences(_NOT_SAID.sub("\n", text.replace("’", "'")))
+    for sentence, following in pairwise([*said, ""]):
+        language = _language_of(sentence)
+        if not _TAKEN_BACK.match(following) and not language.UNSURE.search(language.ASIDE.sub("", sentence)):
+            yield sentence
+
+
+def _language_of(sentence: str) -> ModuleType:
+    is_chinese = _HAN.search(sentence) and ("我" in sentence or not FIRST_PERSON.search(sentence))
+    return chinese if is_chinese else english
+
+
 def _facts_of(sentence: str, today: date) -> Iterator[Fact]:
-    language = chinese if "我" in sentence and _HAN.search(sentence) else english
+    language = _language_of(sentence)
     sentence = language.ASIDE.sub("", sentence)
-    if language.UNSURE.search(sentence):
-        return
     for part in language.CLAUSE_BREAK.split(sentence):
         clause = language.FILLER.sub("", _TRAILING.sub("", part.strip()))
         facts = (

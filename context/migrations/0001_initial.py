@@ -15,6 +15,72 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Conversation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "ref",
+                    models.CharField(
+                        max_length=128, validators=[memory.refs.validate_ref], verbose_name="id"
+                    ),
+                ),
+                ("is_group", models.BooleanField(verbose_name="group")),
+                (
+                    "timezone",
+                    models.CharField(blank=True, default="", max_length=64, verbose_name="time zone"),
+                ),
+                ("user_messages", models.PositiveIntegerField(default=0, verbose_name="user messages")),
+                ("revision", models.BigIntegerField(default=0)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="created"),
+                ),
+                ("last_at", models.DateTimeField(null=True, verbose_name="last message")),
+                (
+                    "character",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="memory.character",
+                        verbose_name="character",
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="memory.person",
+                        verbose_name="user",
+                    ),
+                ),
+                (
+                    "scene",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        to="memory.scene",
+                        verbose_name="scene",
+                    ),
+                ),
+                (
+                    "scope",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, to="memory.scope"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "conversation",
+                "verbose_name_plural": "conversations",
+            },
+        ),
+        migrations.CreateModel(
             name="Element",
             fields=[
                 (
@@ -98,72 +164,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Conversation",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "ref",
-                    models.CharField(
-                        max_length=128, validators=[memory.refs.validate_ref], verbose_name="id"
-                    ),
-                ),
-                ("is_group", models.BooleanField(verbose_name="group")),
-                (
-                    "timezone",
-                    models.CharField(blank=True, default="", max_length=64, verbose_name="time zone"),
-                ),
-                ("user_messages", models.PositiveIntegerField(default=0, verbose_name="user messages")),
-                ("revision", models.BigIntegerField(default=0)),
-                (
-                    "created_at",
-                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="created"),
-                ),
-                ("last_at", models.DateTimeField(null=True, verbose_name="last message")),
-                (
-                    "character",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        to="memory.character",
-                        verbose_name="character",
-                    ),
-                ),
-                (
-                    "person",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        to="memory.person",
-                        verbose_name="user",
-                    ),
-                ),
-                (
-                    "scene",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        to="memory.scene",
-                        verbose_name="scene",
-                    ),
-                ),
-                (
-                    "scope",
-                    models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.CASCADE, to="memory.scope"
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "conversation",
-                "verbose_name_plural": "conversations",
-            },
-        ),
-        migrations.CreateModel(
             name="Message",
             fields=[
                 (
@@ -224,6 +224,41 @@ class Migration(migrations.Migration):
                 "verbose_name": "message",
                 "verbose_name_plural": "messages",
             },
+        ),
+        migrations.CreateModel(
+            name="Bookmark",
+            fields=[
+                (
+                    "conversation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="context.conversation",
+                    ),
+                ),
+                ("extracted_to", models.BigIntegerField()),
+                ("summarised_to", models.BigIntegerField(default=0)),
+                ("due_at", models.DateTimeField(db_index=True, null=True)),
+                ("failures", models.PositiveSmallIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Highlight",
+            fields=[
+                (
+                    "message",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="context.message",
+                    ),
+                ),
+                ("thread", models.BigIntegerField(db_index=True)),
+                ("start", models.PositiveIntegerField()),
+                ("end", models.PositiveIntegerField()),
+            ],
         ),
         migrations.CreateModel(
             name="Novel",

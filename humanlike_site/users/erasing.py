@@ -11,6 +11,7 @@ from context.conversations.models import Conversation, Message
 from context.conversations.opening import lock
 from context.conversations.transcript import remove
 from humanlike_site.controller.tabs import clear_tabs
+from humanlike_site.importing.uploads import forget_uploads
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.characters.models import Character, Person
@@ -68,6 +69,7 @@ def erase_user(access: Access, person: Person) -> None:
         for pk in touched:
             Scope.objects.filter(pk=pk).update(token=uuid4())
         clear_tabs(person.workspace_id, [character.ref for character in held_by])
+        forget_uploads(person.workspace_id)
         if access.characters is None:
             person.delete()
     indexes.forget(set(touched.values()))

@@ -9,6 +9,7 @@ from memory.errors import Problem
 SETTINGS = (
     "name",
     "persona",
+    "greeting",
     "timezone",
     "meta_enabled",
     "follow_up_seconds",

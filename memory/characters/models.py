@@ -25,6 +25,13 @@ class Character(Scoped):
         validators=[MaxLengthValidator(limits.TEXT_LENGTH)],
         help_text=_("Who the character is. It opens every context."),
     )
+    greeting = models.TextField(
+        _("greeting"),
+        blank=True,
+        default="",
+        validators=[MaxLengthValidator(limits.TEXT_LENGTH)],
+        help_text=_("What a bot may open a new chat with."),
+    )
     timezone = models.CharField(_("time zone"), max_length=64, default="UTC", validators=[validate_zone])
     meta_enabled = models.BooleanField(
         _("sense of time"), default=True, help_text=_("Give each turn its meta, and the context the time.")

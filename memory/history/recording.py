@@ -51,6 +51,12 @@ def values_of(subject: Subject, state: State) -> State:
 def record(
     access: Access, subject: Subject, before: State | None, reason: str = "", undoing: bool = False
 ) -> None:
+    insert([change_of(access, subject, before, reason, undoing)])
+
+
+def change_of(
+    access: Access, subject: Subject, before: State | None, reason: str = "", undoing: bool = False
+) -> Change:
     action = (
         Change.Action.DELETE if subject.deleted else Change.Action.UPDATE if before else Change.Action.CREATE
     )
@@ -65,7 +71,7 @@ def record(
         after=state_of(subject),
     )
     setattr(change, "memory" if isinstance(subject, Memory) else "relationship", subject)
-    insert([change])
+    return change
 
 
 def apply(subject: Subject, values: Mapping[str, Any]) -> State | None:

@@ -17,32 +17,34 @@ _OTHER_FORMATS = {
     b"{\\rtf": "RTF",
 }
 _COMMON_CHINESE = re.compile("[的一是不了人在有我他之曰第章回，。]")
+_LINE_END = re.compile(r"\r+\n?|[\x0b\x0c\x85\u2028\u2029]")
+_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\ufeff]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1b-\x1f]")
 
 
 def decode(raw: bytes) -> str:
     """With `\\n` for every line end. Raises ValueError, with the cause."""
+    if found := _CONTROL.search(text := characters_of(raw).rstrip("\x00")):
+        raise ValueError(f"It is not text: there is a control character at position {found.start():,}.")
+    return tidy(text)
+
+
+def tidy(text: str) -> str:
+    lines = _LINE_END.sub(lambda m: "\n" * (1 if m[0][-1] == "\n" else len(m[0])), text)
+    return _INVISIBLE.sub("", lines)
+
+
+def characters_of(raw: bytes) -> str:
     for start, kind in _OTHER_FORMATS.items():
         if raw.startswith(start):
             raise ValueError(f"This is {kind}. Save it as plain text.")
     encoding = next((name for mark, name in _MARKS if raw.startswith(mark)), None) or _guess(raw)
     try:
-        text = raw.decode(encoding)
+        return raw.decode(encoding)
     except UnicodeDecodeError as error:
         raise ValueError(
             f"It looks like {encoding.upper()}, but is damaged at byte {error.start:,}."
         ) from None
-    if found := _CONTROL.search(text := text.rstrip("\x00")):
-        raise ValueError(f"It is not text: there is a control character at position {found.start():,}.")
-    return (
-        re.sub(
-            r"\r+\n?|[\x0b\x0c\x85\u2028\u2029]",
-            lambda m: "\n" * (1 if m[0][-1] == "\n" else len(m[0])),
-            text,
-        )
-        .replace("\ufeff", "")
-        .replace("\x1a", "")
-    )
 
 
 def _guess(raw: bytes) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory import background
-from memory.characters.models import Character
+from memory.characters.models import Character, Person
 from memory.embeddings.current import slot
 from memory.memories.models import Memory
 from memory.search.documents import add_documents, analyse, ensure_scope, remove_documents, save_document
@@ -13,11 +13,9 @@ from memory.search.models import Document, Kind
 
 
 def save_with_document(memory: Memory) -> None:
-    # A shareable memory must be found from groups, which do not open its user's scope.
-    home = (None, 0) if memory.shareable else (memory.person, memory.group)
-    scope, old = ensure_scope(memory.character, *home), memory.document if memory.pk else None
+    scope, old = ensure_scope(memory.character, *home_of(memory)), memory.document if memory.pk else None
     document = old if old and old.scope_id == scope.pk else Document()
-    _describe(document, memory)
+    describe(document, memory)
     if document is old:
         save_document(document)
     else:
@@ -27,6 +25,11 @@ def save_with_document(memory: Memory) -> None:
     if old and old is not document:
         remove_documents(Document.objects.filter(pk=old.pk))
     embed_soon(document)
+
+
+def home_of(memory: Memory) -> tuple[Person | None, int]:
+    """A shareable memory must be found from groups, which do not open its user's scope."""
+    return (None, 0) if memory.shareable else (memory.person, memory.group)
 
 
 def embed_soon(document: Document) -> None:
@@ -39,7 +42,7 @@ def name_of(workspace_id: int, ref: str) -> str:
     return next(iter(names), "") or ref
 
 
-def _describe(document: Document, memory: Memory) -> None:
+def describe(document: Document, memory: Memory) -> None:
     labels = [memory.tags, memory.triggers.get("keys"), memory.scene_context, memory.user_data]
     if memory.source == Memory.EXTRACTED:
         labels.append(memory.slot.partition(":")[0].rpartition(" ")[2] if not memory.curated else "")

@@ -45,6 +45,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "greeting",
+                    models.TextField(
+                        blank=True,
+                        default="",
+                        help_text="What a bot may open a new chat with.",
+                        validators=[django.core.validators.MaxLengthValidator(32000)],
+                        verbose_name="greeting",
+                    ),
+                ),
+                (
                     "timezone",
                     models.CharField(
                         default="UTC",
@@ -202,6 +212,23 @@ class Migration(migrations.Migration):
                 "verbose_name": "scene",
                 "verbose_name_plural": "scenes",
             },
+        ),
+        migrations.CreateModel(
+            name="Staged",
+            fields=[
+                (
+                    "document",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="memory.document",
+                    ),
+                ),
+                ("token", models.UUIDField(db_index=True)),
+                ("active", models.BooleanField()),
+                ("at", models.DateTimeField()),
+            ],
         ),
         migrations.CreateModel(
             name="Memory",

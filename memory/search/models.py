@@ -102,3 +102,16 @@ class Tombstone(models.Model):
 
     def __str__(self) -> str:
         return f"tombstone {self.document_id}"
+
+
+class Staged(models.Model):
+    """A document that an import has written, and keeps inactive until all are there."""
+
+    document = models.OneToOneField(Document, models.CASCADE, primary_key=True)
+    token = models.UUIDField(db_index=True)
+    # What the document's `active` will be.
+    active = models.BooleanField()
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"staged {self.pk}"

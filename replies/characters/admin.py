@@ -93,10 +93,14 @@ class CharacterAdmin(ScopedAdmin):
     change_form_after_template = "admin/pacing_preview.html"
     fixed_fields = ("workspace", "ref")
     fieldsets = [
-        (None, {"fields": ["workspace", "ref", "name", "persona", "timezone"]}),
+        (None, {"fields": ["workspace", "ref", "name", "persona", "greeting", "timezone"]}),
         (
             _("Listening"),
-            {"fields": [name for name in SETTINGS if name not in ("name", "persona", "timezone")]},
+            {
+                "fields": [
+                    name for name in SETTINGS if name not in ("name", "persona", "greeting", "timezone")
+                ]
+            },
         ),
         (_("Pacing"), {"fields": list(_PACING), "description": _("An empty option follows the preset.")}),
     ]

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.utils.text import slugify
@@ -12,15 +13,18 @@ from unfold.widgets import UnfoldAdminTextareaWidget
 
 from context.building.chat import Options, context_for_now
 from context.conversations.models import Conversation
-from context.conversations.opening import Address, lookup, open_conversation
+from context.conversations.opening import Address, lock, lookup, open_conversation
 from memory import limits
 from memory.access.rights import Access
 from memory.access.scoped_admin import ScopedAdmin, access_of
 from memory.characters.models import Character
+from memory.llm.client import is_used_for
 from replies.conversations.bubbles import bubbles, newest_first
 from replies.conversations.erasing import erase_conversation
 from replies.delivery.changes import cancel_replies, schedule_reply
-from replies.delivery.models import Chunk
+from replies.delivery.models import Reply
+from replies.delivery.outbox import outbox_of
+from replies.drafting.starting import start_draft
 from replies.turns.hearing import hear
 
 _BUTTONS = {
@@ -56,6 +60,7 @@ def playground(page: ScopedAdmin, request: HttpRequest, character: Character) ->
         "form": form,
         "buttons": _BUTTONS,
         "view": view,
+        "has_model": is_used_for("replies"),
         "components": lambda: view.described() | {"form": form, "buttons": _BUTTONS},
     }
     return page.show(request, character, "admin/playground.html", _("Playground: %s") % character, context)
@@ -64,7 +69,14 @@ def playground(page: ScopedAdmin, request: HttpRequest, character: Character) ->
 def _do(access: Access, address: Address, action: str, text: str) -> None:
     conversation, _created = open_conversation(access, address, {"user_id": address.conversation})
     if action == "say":
-        hear(access, address, {"user_id": address.conversation, "text": text, "context": False})
+        message = hear(
+            access, address, {"user_id": address.conversation, "text": text, "context": False}
+        ).message
+        if is_used_for("replies") and not conversation.character.auto_reply:
+            with transaction.atomic():
+                lock(conversation)
+                with outbox_of(conversation) as outbox:
+                    start_draft(outbox, message, message.pk)
     elif action == "reply":
         schedule_reply(access, conversation, {"text": text.replace("\r\n", "\n")})
     elif action == "cancel":
@@ -85,9 +97,15 @@ class _View:
         )
 
     def typing(self) -> bool:
+        waiting = (Reply.State.DRAFTING, Reply.State.SCHEDULED)
         return (
-            self._conversation is not None and Chunk.objects.filter(waiting_in=self._conversation.pk).exists()
+            self._conversation is not None and self._conversation.replies.filter(state__in=waiting).exists()
         )
+
+    def failure(self) -> str:
+        """Why the model did not write the latest reply."""
+        latest = self._conversation and self._conversation.replies.order_by("pk").last()
+        return latest.detail if latest else ""
 
     def context(self) -> Any:
         # Looking at a context is not recalling it, and must not count as such.
@@ -102,6 +120,6 @@ class _View:
             {"title": item.text, "kind": item.kind, "score": item.score, "why": item.why} for item in items
         ]
         return {
-            "facts": {"typing": self.typing()},
+            "facts": {"typing": self.typing(), "failure": self.failure()},
             "items": {"bubbles": self.bubbles(), "recalled": recalled},
         }

@@ -15,6 +15,7 @@ class CharacterIn(Shape):
 
     name = Name(**OPTIONAL)
     persona = Text(allow_blank=True, **OPTIONAL)
+    greeting = Text(allow_blank=True, **OPTIONAL)
     timezone = Zone(**OPTIONAL)
     pacing = PacingIn(**OPTIONAL)
     meta_enabled = Flag(**OPTIONAL)

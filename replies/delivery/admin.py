@@ -26,14 +26,14 @@ class ReplyAdmin(RecordAdmin):
     list_filter = [("conversation__character", ScopedFilter), "state"]
     list_select_related = ["conversation"]
     search_fields = ["=ref", "=conversation__ref"]
-    fields = ["conversation", "ref", "state", "reason", "in_reply_to", "answers", "created_at"]
+    fields = ["conversation", "ref", "state", "reason", "detail", "in_reply_to", "answers", "created_at"]
     inlines = [ChunkInline]
     actions = ["cancel"]
 
     @admin.action(description=_("Cancel what is unsent"), permissions=["operate"])
     def cancel(self, request: HttpRequest, replies: QuerySet[Reply]) -> None:
         count = 0
-        for reply in replies.filter(state=Reply.State.SCHEDULED):
+        for reply in replies.filter(state__in=[Reply.State.DRAFTING, Reply.State.SCHEDULED]):
             count += len(cancel_replies(access_of(request), reply.conversation, reply.ref).cancelled_replies)
             self.log_change(request, reply, "Cancelled.")
         self.message_user(request, _("Replies cancelled: %d.") % count)

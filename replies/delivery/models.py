@@ -27,6 +27,8 @@ class Reply(Scoped):
     ref = ref_field()
     state = models.CharField(_("state"), max_length=9, choices=State.choices, default=State.SCHEDULED)
     reason = models.CharField(_("reason"), max_length=300, blank=True, default="")
+    # Why it failed, in words.
+    detail = models.CharField(_("cause"), max_length=300, blank=True, default="")
     in_reply_to = models.CharField(_("in reply to"), max_length=limits.ID_LENGTH, blank=True, default="")
     answers = models.ForeignKey(Person, models.CASCADE, null=True, verbose_name=_("answers"))
     # Whose erasure takes it: the user whom it answers, or else who spoke last.

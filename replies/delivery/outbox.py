@@ -15,6 +15,7 @@ from memory.prepared import Prepared, insert, update
 from memory.refs import new_ref
 from replies import alarms
 from replies.delivery.models import Chunk, Reply
+from replies.drafting.models import Draft
 from replies.events import log
 from replies.events.models import Event, EventType
 from replies.pacing.plan import Step
@@ -23,15 +24,16 @@ EXPIRES_AFTER = timedelta(minutes=10)
 # Past this, what follows a late chunk moves with it. Below it, the plan stands, and lateness does not add up.
 _ON_TIME = timedelta(milliseconds=100)
 _pending_in = Prepared(
-    lambda conversation: Chunk.objects.filter(waiting_in=conversation).select_related("reply")
+    lambda conversation: Chunk.objects.filter(waiting_in=conversation).select_related("reply").order_by("pk")
 )
+_drafts_in = Prepared(lambda conversation: Draft.objects.filter(thread=conversation).select_related("reply"))
 
 
 class Outbox:
     def __init__(self, conversation: Conversation, now: datetime) -> None:
         self.conversation, self.now = conversation, now
         self.pending = _pending_in(conversation.pk)
-        self._events: list[Event] = []
+        self.events: list[Event] = []
         self._alarm = self._next_alarm()
         self._typing = self._head
 
@@ -55,12 +57,13 @@ class Outbox:
 
     def cancel(self, which: Callable[[Reply], bool], reason: str, by: str = "") -> list[str]:
         """Returns the ids of the replies that were stopped."""
-        replies = {chunk.reply_id: chunk.reply for chunk in self.pending if which(chunk.reply)}
-        head = self._head
+        waiting: list[Chunk | Draft] = [*self.pending, *_drafts_in(self.conversation.pk)]
+        replies = {part.reply_id: part.reply for part in waiting if which(part.reply)}
+        head, before = self._head, len(self.pending)
         for reply in replies.values():
             reply.cancelled_by = by
-            self._stop(reply, Reply.State.CANCELLED, reason)
-        if replies and self.pending:
+            self.stop(reply, Reply.State.CANCELLED, reason)
+        if self.pending and len(self.pending) < before:
             self._close_gaps(keep_head=self._head is head)
         return [reply.ref for reply in replies.values()]
 
@@ -68,7 +71,7 @@ class Outbox:
         while (chunk := self._head) and chunk.due_at <= self.now:
             late = self.now - chunk.due_at
             if late > EXPIRES_AFTER:
-                self._stop(chunk.reply, Reply.State.EXPIRED, "too_late")
+                self.stop(chunk.reply, Reply.State.EXPIRED, "too_late")
                 continue
             self._announce()
             self._send(self.pending.pop(0))
@@ -77,14 +80,29 @@ class Outbox:
                 for waiting in self.pending:
                     waiting.due_at += late
 
+    def stop(self, reply: Reply, state: Reply.State, reason: str) -> None:
+        if reply.state == Reply.State.DRAFTING:
+            sent = 0
+            Draft.objects.filter(pk=reply.pk).delete()
+        else:
+            sent = next(chunk.index for chunk in self.pending if chunk.reply_id == reply.pk)
+            self.pending = [chunk for chunk in self.pending if chunk.reply_id != reply.pk]
+            reply.chunks.filter(index__gte=sent).update(state=state, waiting_in=None)
+        update(reply, state=state, reason=reason, detail=reply.detail, cancelled_by=reply.cancelled_by)
+        if sent and state == Reply.State.CANCELLED:
+            last_sent = reply.chunks.filter(index=sent - 1).values("message_ref")
+            self.conversation.messages.filter(ref__in=last_sent).update(interrupted=True)
+        cause = {"detail": reply.detail} if reply.detail else {}
+        self.emit(EventType(f"reply.{state}"), reply, sent=sent, reason=reason, **cause)
+
     def emit(self, kind: EventType, reply: Reply, **data: Any) -> None:
-        self._events.append(
+        self.events.append(
             log.draft(self.conversation, kind, reply.concerns_id, {"reply_id": reply.ref, **data})
         )
 
     def close(self) -> None:
         self._announce()
-        log.append(self.conversation.character.workspace_id, self._events, self.now)
+        log.append(self.conversation.character.workspace_id, self.events, self.now)
         alarms.move(self._alarm, self._next_alarm())
 
     def _next_alarm(self) -> alarms.Alarm | None:
@@ -109,21 +127,11 @@ class Outbox:
         update(chunk, state=Chunk.State.SENT, waiting_in=None, sent_at=self.now, message_ref=message.ref)
         last = not self.pending or self.pending[0].reply_id != reply.pk
         data = {"index": chunk.index, "text": chunk.text, "last": last, "due_at": rfc3339(chunk.due_at)}
+        data |= {"in_reply_to": reply.in_reply_to} if reply.in_reply_to else {}
         self.emit(EventType.CHUNK, reply, message_id=message.ref, **data)
         if last:
             update(reply, state=Reply.State.COMPLETED)
             self.emit(EventType.COMPLETED, reply, sent=chunk.index + 1, reason=None)
-
-    def _stop(self, reply: Reply, state: Reply.State, reason: str) -> None:
-        sent = next(chunk.index for chunk in self.pending if chunk.reply_id == reply.pk)
-        self.pending = [chunk for chunk in self.pending if chunk.reply_id != reply.pk]
-        reply.chunks.filter(index__gte=sent).update(state=state, waiting_in=None)
-        reply.state, reply.reason = state, reason
-        reply.save(update_fields=["state", "reason", "cancelled_by"])
-        if sent and state == Reply.State.CANCELLED:
-            last_sent = reply.chunks.filter(index=sent - 1).values("message_ref")
-            self.conversation.messages.filter(ref__in=last_sent).update(interrupted=True)
-        self.emit(EventType(f"reply.{state}"), reply, sent=sent, reason=reason)
 
     def _close_gaps(self, keep_head: bool) -> None:
         """Queued replies do not wait for one that was cancelled."""

@@ -50,6 +50,8 @@ class ReplyOut(serializers.Serializer):
     id = serializers.CharField(source="ref")
     state = serializers.ChoiceField(Reply.State.values)
     reason = Unset()
+    detail = Unset(help_text="Why it failed, in words.")
+    in_reply_to = Unset()
     chunks = ChunkOut(many=True, source="read_chunks")
 
 

@@ -32,6 +32,89 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Reply",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "ref",
+                    models.CharField(
+                        max_length=128, validators=[memory.refs.validate_ref], verbose_name="id"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("drafting", "drafting"),
+                            ("scheduled", "scheduled"),
+                            ("completed", "completed"),
+                            ("cancelled", "cancelled"),
+                            ("expired", "expired"),
+                            ("failed", "failed"),
+                        ],
+                        default="scheduled",
+                        max_length=9,
+                        verbose_name="state",
+                    ),
+                ),
+                ("reason", models.CharField(blank=True, default="", max_length=300, verbose_name="reason")),
+                ("detail", models.CharField(blank=True, default="", max_length=300, verbose_name="cause")),
+                (
+                    "in_reply_to",
+                    models.CharField(blank=True, default="", max_length=128, verbose_name="in reply to"),
+                ),
+                ("interruptible", models.BooleanField(default=True)),
+                ("cancelled_by", models.CharField(blank=True, default="", max_length=128)),
+                ("created_at", models.DateTimeField(verbose_name="created")),
+                (
+                    "answers",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="memory.person",
+                        verbose_name="answers",
+                    ),
+                ),
+                (
+                    "concerns",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="memory.person",
+                    ),
+                ),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="replies",
+                        to="context.conversation",
+                        verbose_name="conversation",
+                    ),
+                ),
+                (
+                    "scene",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="memory.scene",
+                        verbose_name="scene",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "reply",
+                "verbose_name_plural": "replies",
+            },
+        ),
+        migrations.CreateModel(
             name="EventLog",
             fields=[
                 (
@@ -46,6 +129,71 @@ class Migration(migrations.Migration):
                 ("newest", models.BigIntegerField(default=0)),
                 ("pruned", models.BigIntegerField(default=0)),
             ],
+        ),
+        migrations.CreateModel(
+            name="Draft",
+            fields=[
+                (
+                    "reply",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="replies.reply",
+                    ),
+                ),
+                ("thread", models.BigIntegerField(db_index=True)),
+                ("first_message", models.BigIntegerField()),
+                ("due_at", models.DateTimeField()),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Chunk",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("index", models.PositiveSmallIntegerField(verbose_name="index")),
+                ("text", models.TextField(verbose_name="text")),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "pending"),
+                            ("sent", "sent"),
+                            ("cancelled", "cancelled"),
+                            ("expired", "expired"),
+                            ("retracted", "taken back"),
+                        ],
+                        default="pending",
+                        max_length=9,
+                        verbose_name="state",
+                    ),
+                ),
+                ("delay_ms", models.PositiveIntegerField()),
+                ("due_at", models.DateTimeField(verbose_name="due")),
+                ("sent_at", models.DateTimeField(null=True, verbose_name="sent")),
+                ("message_ref", models.CharField(blank=True, default="", max_length=128)),
+                ("waiting_in", models.BigIntegerField(null=True)),
+                (
+                    "reply",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="chunks",
+                        to="replies.reply",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "chunk",
+                "verbose_name_plural": "chunks",
+                "ordering": ["reply_id", "index"],
+            },
         ),
         migrations.CreateModel(
             name="Event",
@@ -119,135 +267,6 @@ class Migration(migrations.Migration):
                     models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memory.person"),
                 ),
             ],
-        ),
-        migrations.CreateModel(
-            name="Reply",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "ref",
-                    models.CharField(
-                        max_length=128, validators=[memory.refs.validate_ref], verbose_name="id"
-                    ),
-                ),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("drafting", "drafting"),
-                            ("scheduled", "scheduled"),
-                            ("completed", "completed"),
-                            ("cancelled", "cancelled"),
-                            ("expired", "expired"),
-                            ("failed", "failed"),
-                        ],
-                        default="scheduled",
-                        max_length=9,
-                        verbose_name="state",
-                    ),
-                ),
-                ("reason", models.CharField(blank=True, default="", max_length=300, verbose_name="reason")),
-                (
-                    "in_reply_to",
-                    models.CharField(blank=True, default="", max_length=128, verbose_name="in reply to"),
-                ),
-                ("interruptible", models.BooleanField(default=True)),
-                ("cancelled_by", models.CharField(blank=True, default="", max_length=128)),
-                ("created_at", models.DateTimeField(verbose_name="created")),
-                (
-                    "answers",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        to="memory.person",
-                        verbose_name="answers",
-                    ),
-                ),
-                (
-                    "concerns",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="memory.person",
-                    ),
-                ),
-                (
-                    "conversation",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="replies",
-                        to="context.conversation",
-                        verbose_name="conversation",
-                    ),
-                ),
-                (
-                    "scene",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        to="memory.scene",
-                        verbose_name="scene",
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "reply",
-                "verbose_name_plural": "replies",
-            },
-        ),
-        migrations.CreateModel(
-            name="Chunk",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("index", models.PositiveSmallIntegerField(verbose_name="index")),
-                ("text", models.TextField(verbose_name="text")),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("pending", "pending"),
-                            ("sent", "sent"),
-                            ("cancelled", "cancelled"),
-                            ("expired", "expired"),
-                            ("retracted", "taken back"),
-                        ],
-                        default="pending",
-                        max_length=9,
-                        verbose_name="state",
-                    ),
-                ),
-                ("delay_ms", models.PositiveIntegerField()),
-                ("due_at", models.DateTimeField(verbose_name="due")),
-                ("sent_at", models.DateTimeField(null=True, verbose_name="sent")),
-                ("message_ref", models.CharField(blank=True, default="", max_length=128)),
-                ("waiting_in", models.BigIntegerField(null=True)),
-                (
-                    "reply",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="chunks",
-                        to="replies.reply",
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "chunk",
-                "verbose_name_plural": "chunks",
-                "ordering": ["reply_id", "index"],
-            },
         ),
         migrations.CreateModel(
             name="Webhook",
@@ -391,14 +410,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.AddConstraint(
-            model_name="event",
-            constraint=models.UniqueConstraint(fields=("workspace", "seq"), name="event_seq"),
-        ),
-        migrations.AddConstraint(
-            model_name="pendingturn",
-            constraint=models.UniqueConstraint(fields=("conversation", "person"), name="one_turn_per_user"),
-        ),
-        migrations.AddConstraint(
             model_name="reply",
             constraint=models.UniqueConstraint(fields=("conversation", "ref"), name="reply_ref"),
         ),
@@ -424,6 +435,14 @@ class Migration(migrations.Migration):
                 ),
                 name="only_pending_chunks_wait",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="event",
+            constraint=models.UniqueConstraint(fields=("workspace", "seq"), name="event_seq"),
+        ),
+        migrations.AddConstraint(
+            model_name="pendingturn",
+            constraint=models.UniqueConstraint(fields=("conversation", "person"), name="one_turn_per_user"),
         ),
         migrations.AddIndex(
             model_name="dispatch",

@@ -3,11 +3,12 @@
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.utils import timezone
 
 from context.conversations.models import Message
 from context.conversations.opening import locked
 from replies import alarms
+from replies.delivery.outbox import outbox_of
+from replies.drafting.starting import start_draft
 from replies.events import log
 from replies.events.models import EventType
 from replies.turns.models import PendingTurn
@@ -34,16 +35,18 @@ def extend_turn(message: Message, now: datetime) -> None:
 def end_due_turns(conversation_id: int) -> None:
     if not (conversation := locked(conversation_id)):
         return
-    now, events = timezone.now(), []
-    for turn in PendingTurn.objects.filter(conversation=conversation, due_at__lte=now).select_related(
-        "person"
-    ):
-        said = conversation.messages.filter(author=turn.person, pk__gte=turn.first_message, starts_turn=True)
-        if message_ids := list(said.order_by("pk").values_list("ref", flat=True)):
-            data = {"user_id": turn.person.ref, "message_ids": message_ids}
-            events.append(log.draft(conversation, EventType.TURN_READY, turn.person_id, data))
-        turn.delete()
-    log.append(conversation.character.workspace_id, events, now)
+    with outbox_of(conversation) as outbox:
+        due = PendingTurn.objects.filter(conversation=conversation, due_at__lte=outbox.now)
+        for turn in due.select_related("person"):
+            said = conversation.messages.filter(
+                author=turn.person, pk__gte=turn.first_message, starts_turn=True
+            )
+            if messages := list(said.order_by("pk")):
+                data = {"user_id": turn.person.ref, "message_ids": [message.ref for message in messages]}
+                outbox.events.append(log.draft(conversation, EventType.TURN_READY, turn.person_id, data))
+                if conversation.character.auto_reply:
+                    start_draft(outbox, messages[-1], messages[0].pk)
+            turn.delete()
 
 
 def alarm_of(turn: PendingTurn) -> alarms.Alarm:

@@ -15,6 +15,7 @@ from context.conversations.opening import Address
 from memory.access.models import Right
 from memory.access.rights import Access
 from replies.delivery.outbox import outbox_of
+from replies.drafting.starting import start_draft
 from replies.turns.debounce import extend_turn
 
 
@@ -45,11 +46,15 @@ def _interrupt(message: Message) -> list[str]:
         return []
     with outbox_of(message.conversation) as outbox:
         extend_turn(message, outbox.now)
-        return outbox.cancel(
+        cancelled = outbox.cancel(
             lambda reply: reply.interruptible and reply.answers_id == message.author_id,
             "new_message",
             message.ref,
         )
+        character = message.conversation.character
+        if character.auto_reply and not character.debounce_ms:
+            start_draft(outbox, message, message.pk)
+    return cancelled
 
 
 def _interrupted_by(message: Message) -> list[str]:

@@ -1,6 +1,7 @@
 import pytest
 
 from humanlike_site.controller.tabs import open_tab
+from humanlike_site.importing.uploads import run_upload, start_upload
 from memory.access.keys import authenticate
 from replies.events.models import Consumer
 from tests.clients import learn
@@ -27,3 +28,8 @@ def filled(api, access, settings, clock):
     learn()
     Consumer.objects.create(workspace_id=access.workspace_id, name="bot", cursor=0)
     open_tab(authenticate(api.headers["Authorization"]))
+    run_upload(
+        start_upload(
+            access, MARKUP, f"content,{MARKUP}\nx,y".encode(), {"character": "mira", "dry_run": True}
+        ).pk
+    )

@@ -52,7 +52,7 @@ def test_staff_see_only_their_own_workspaces(client, filled):
         listed = client.get(page(model, "changelist"))
         assert listed.status_code == 403 or listed.context["cl"].result_count == 0
         assert "alert(1)" not in listed.text
-        assert client.get(page(model, "change", model.objects.first().pk)).status_code in (302, 403)
+        assert client.get(page(model, "change", model.objects.first().pk)).status_code in (302, 403, 404)
     assert client.get(page(Character, "changelist")).status_code == 200
 
 

@@ -1,5 +1,6 @@
 """Imports a manuscript with no long transaction: it is written to a hidden scope, which one update publishes."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -38,7 +39,13 @@ def read_file(raw: bytes) -> Manuscript:
     return manuscript
 
 
-def import_manuscript(access: Access, ref: str, manuscript: Manuscript, replace: bool) -> Novel:
+def import_manuscript(
+    access: Access,
+    ref: str,
+    manuscript: Manuscript,
+    replace: bool,
+    progress: Callable[[int], None] = lambda done: None,
+) -> Novel:
     access.require(Right.WRITE)
     novel, _ = ensure_novel(access, ref)
     check_replaceable(novel, manuscript, replace)
@@ -63,6 +70,7 @@ def import_manuscript(access: Access, ref: str, manuscript: Manuscript, replace:
             with transaction.atomic():
                 chapter.save()
                 store_passages(chapter, passages)
+            progress(number)
         with transaction.atomic():
             lock(novel)
             check_replaceable(novel, manuscript, replace)

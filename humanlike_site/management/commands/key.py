@@ -3,35 +3,33 @@ from argparse import ArgumentParser, ArgumentTypeError
 from datetime import timedelta
 from typing import Any
 
-from django.core.exceptions import ValidationError
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 from django.db.models import Q
 from django.utils import timezone
 
 from humanlike_site.installation import migrate, workspace_access
+from humanlike_site.management import base
 from memory.access.keys import create_key, revoke_key
 from memory.access.models import ApiKey, Right
 from memory.access.rights import Access
-from memory.refs import validate_ref
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-class Command(BaseCommand):
+class Command(base.Command):
     help = "Creates, lists or revokes API keys."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
         create = actions.add_parser("create", help="Print a new key. It cannot be shown again.")
         create.add_argument("name", type=_name)
-        create.add_argument("--workspace", type=_ref, default="default", help="Made if it is new.")
+        create.add_argument("--workspace", type=base.ref, default="default", help="Made if it is new.")
         create.add_argument("--can", type=_rights, default=Right.values, help="Some of read,write,curate.")
         create.add_argument(
-            "--character", type=_ref, action="append", default=[], help="Limit it. May be repeated."
+            "--character", type=base.ref, action="append", default=[], help="Limit it. May be repeated."
         )
         create.add_argument(
-            "--novel", type=_ref, action="append", default=[], help="Limit it. May be repeated."
+            "--novel", type=base.ref, action="append", default=[], help="Limit it. May be repeated."
         )
         create.add_argument("--expires", type=_duration, help="Such as 12h or 30d.")
         actions.add_parser("list").add_argument("--workspace")
@@ -90,14 +88,6 @@ class Command(BaseCommand):
 def _name(value: str) -> str:
     if not value.strip() or len(value) > 200 or not value.isprintable():
         raise ArgumentTypeError("a name has 1 to 200 printable characters")
-    return value
-
-
-def _ref(value: str) -> str:
-    try:
-        validate_ref(value)
-    except ValidationError as error:
-        raise ArgumentTypeError(error.messages[0]) from None
     return value
 
 

@@ -1,0 +1,153 @@
+"""A chat export becomes history, with its real dates."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext_noop as _
+
+from context.conversations.history import Writer
+from context.conversations.models import Conversation, Message, Role
+from context.conversations.opening import Address, lock, lookup, open_conversation
+from context.conversations.transcript import draft, enter, place
+from humanlike_site.files.chats import Chat, id_from
+from humanlike_site.files.times import in_zone
+from humanlike_site.importing.job import Job
+from memory import limits
+from memory.characters.changes import ensure_scene
+from memory.characters.models import Character
+from memory.database import batches
+from memory.errors import Problem, Reason
+from memory.search.staging import BATCH, Staging, staging
+
+
+@dataclass(frozen=True)
+class _Plan:
+    address: Address
+    # Whether it is a group, or else its user.
+    given: dict[str, Any]
+    new: list[dict[str, Any]]
+
+
+def import_chats(job: Job, chats: Sequence[Chat]) -> None:
+    chats = [chat for chat in chats if chat.lines]
+    for option in ("conversation", "user"):
+        if option in job.options and len(chats) > 1:
+            raise Problem.at(option, f"The file holds {len(chats)} chats, so leave this out.")
+    if sum(len(chat.lines) for chat in chats) > limits.IMPORT_ROWS:
+        raise Problem.at(
+            "file", f"It has more than {limits.IMPORT_ROWS:,} messages. Export fewer.", Reason.TOO_LARGE
+        )
+    played = next((chat.character.speaker for chat in chats if chat.character), "")
+    character = job.character(id_from(played, ""))
+    if (
+        (speaker := job.options.get("speaker"))
+        and chats
+        and not any(_called(chat, speaker) for chat in chats)
+    ):
+        names = list(dict.fromkeys(line.speaker or line.speaker_id for chat in chats for line in chat.lines))
+        raise Problem.at("speaker", f"Nobody here is called '{speaker}'. It has: {', '.join(names[:10])}.")
+    plans = [plan for chat in chats if (plan := _plan(job, character, chat)).new]
+    if not job.dry_run:
+        _write(job, plans)
+
+
+def _called(chat: Chat, *names: str) -> str | None:
+    wanted = {name.casefold().strip() for name in names if name}
+    found = (
+        n for n in chat.lines if {n.speaker.casefold(), n.speaker_id, n.speaker_id.partition(":")[2]} & wanted
+    )
+    return next((line.speaker_id for line in found), None)
+
+
+def _plan(job: Job, character: Character, chat: Chat) -> _Plan:
+    own = (
+        _called(chat, job.options.get("speaker", ""))
+        or (chat.character and chat.character.speaker_id)
+        or _called(chat, character.name, character.ref)
+    )
+    users = list(dict.fromkeys(line.speaker_id for line in chat.lines if line.speaker_id != own))
+    address = Address(character.ref, job.options.get("conversation") or chat.id)
+    given: dict[str, Any] = {"group": chat.is_group or len(users) > 1}
+    if not given["group"]:
+        given["user_id"] = job.options.get("user") or next(iter(users), f"{chat.id.partition(':')[0]}:user")
+    elif "user" in job.options:
+        raise Problem.at(
+            "user",
+            "This chat has several users. Set 'speaker' to whom the character plays, or leave this out.",
+        )
+    elif not chat.is_group:
+        job.skipped.add(
+            _("Chats taken as a group, since 'speaker' does not say whom the character plays"), chat.id
+        )
+    known = _known(job, address, given)
+    new = []
+    for row in _rows(chat, own or "", given, job.zone(character)):
+        if row["message_id"] not in known:
+            known.add(row["message_id"])
+            new.append(row)
+    job.note("conversations", address.conversation)
+    job.added["messages"] += len(new)
+    job.unchanged["messages"] += len(chat.lines) - len(new)
+    return _Plan(address, given, new)
+
+
+def _known(job: Job, address: Address, given: dict[str, Any]) -> set[str]:
+    if not (conversation := lookup(job.access, address)):
+        return set()
+    if (conversation.person and conversation.person.ref) != given.get("user_id"):
+        message = f"'{address.conversation}' exists with other users. Erase it, or name another conversation."
+        raise Problem.at("conversation", message, Reason.CONVERSATION_DIFFERS)
+    return set(conversation.messages.values_list("ref", flat=True))
+
+
+def _rows(chat: Chat, own: str, given: dict[str, Any], zone: tzinfo) -> list[dict[str, Any]]:
+    rows, at = [], next((line.at for line in chat.lines if line.at), None)
+    for line in chat.lines:
+        at = line.at or at
+        row = {
+            "message_id": line.id,
+            "role": Role.CHARACTER,
+            "text": line.text,
+            "sent_at": at and in_zone(at, zone),
+        }
+        if line.speaker_id != own:
+            user_id = given.get("user_id", line.speaker_id)
+            row |= {"role": Role.USER, "user_id": user_id, "user_name": line.speaker[: limits.NAME_LENGTH]}
+        rows.append(row)
+    return rows
+
+
+def _write(job: Job, plans: Sequence[_Plan]) -> None:
+    total = sum(len(plan.new) for plan in plans)
+    with transaction.atomic() if total <= BATCH else nullcontext(), staging() as staged:
+        written: list[tuple[Conversation, list[Message]]] = []
+        for plan in plans:
+            written.append(_stage(job, plan, staged, sum(len(messages) for _c, messages in written), total))
+        with transaction.atomic():
+            for conversation, _messages in sorted(written, key=lambda pair: pair[0].pk):
+                lock(conversation)
+            staged.publish()
+            for conversation, messages in written:
+                enter(conversation, messages)
+
+
+def _stage(
+    job: Job, plan: _Plan, staged: Staging, done: int, total: int
+) -> tuple[Conversation, list[Message]]:
+    conversation, _created = open_conversation(job.access, plan.address, plan.given)
+    writer = Writer(job.access, conversation, plan.given, ensure_scene(job.access, job.options.get("scene")))
+    messages: list[Message] = []
+    for rows in batches(plan.new, BATCH):
+        batch = [writer.message(row, row["message_id"], draft(row["text"]), "user") for row in rows]
+        for message in batch:
+            place(conversation, message)
+            message.document.scope_id = conversation.scope_id or 0
+        with transaction.atomic():
+            staged.add([message.document for message in batch])
+        messages += batch
+        job.progress(done + len(messages), total)
+    return conversation, messages

@@ -1,0 +1,50 @@
+"""A report in words, for the command and the admin."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+FORMATS = {
+    "card": _("a character card"),
+    "lorebook": _("a lorebook"),
+    "sillytavern": _("a SillyTavern chat"),
+    "telegram": _("a Telegram export"),
+    "memories": _("a list of memories"),
+    "manuscript": _("a manuscript"),
+}
+_NOUNS = {
+    "characters": _("characters"),
+    "lorebook_entries": _("lorebook entries"),
+    "self_memories": _("memories that every user may hear"),
+    "scene_memories": _("memories of a scene"),
+    "interaction_memories": _("memories about a user"),
+    "messages": _("messages"),
+    "chapters": _("chapters"),
+}
+_TARGETS = {"characters": _("Character"), "conversations": _("Conversation"), "novels": _("Novel")}
+
+
+def summary(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Each line as a label and a text."""
+    yield gettext("Read as"), str(FORMATS[report["format"]])
+    for kind, label in _TARGETS.items():
+        if refs := report[kind]:
+            yield str(label), ", ".join(refs[:5]) + (f" (+{len(refs) - 5})" if refs[5:] else "")
+    labels = {
+        "added": gettext("Would add") if report["dry_run"] else gettext("Added"),
+        "updated": gettext("Would update") if report["dry_run"] else gettext("Updated"),
+        "unchanged": gettext("Already there"),
+    }
+    for outcome, title in labels.items():
+        if counts := [f"{_NOUNS[noun]}: {count:,}" for noun, count in report[outcome].items()]:
+            yield title, ", ".join(counts)
+        elif outcome == "added":
+            yield title, gettext("nothing")
+    for skip in report["skipped"]:
+        more = ", …" if skip["count"] > len(skip["examples"]) else ""
+        yield (
+            gettext("Note"),
+            f"{gettext(skip['reason'])}: {skip['count']:,} ({', '.join(skip['examples'])}{more})",
+        )

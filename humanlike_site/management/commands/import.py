@@ -1,0 +1,87 @@
+import json
+from argparse import ArgumentParser
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rest_framework import serializers
+from tqdm import tqdm
+
+from humanlike_site.files.detecting import Content
+from humanlike_site.importing import importing
+from humanlike_site.importing.job import ImportOptions, Job
+from humanlike_site.importing.summary import summary
+from humanlike_site.installation import migrate, workspace_access
+from humanlike_site.management import base
+from memory import limits
+from memory.access.models import Workspace
+from memory.access.rights import Access
+from memory.api.views import validated
+
+_OPTIONS = dict(ImportOptions().fields.items())
+
+
+class Command(base.Command):
+    help = (
+        "Imports character cards, World Info, SillyTavern and Telegram chats, memories (CSV, XLSX, JSON, JSON Lines) "
+        "and manuscripts. Files that follow a card are for its character. It is safe beside a running server."
+    )
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("files", metavar="FILE", nargs="+", type=Path)
+        parser.add_argument("--workspace", type=base.ref, default="default")
+        for name, field in _OPTIONS.items():
+            action = "store_true" if isinstance(field, serializers.BooleanField) else "store"
+            parser.add_argument(f"--{name.replace('_', '-')}", action=action, help=str(field.help_text))
+        parser.add_argument("--json", action="store_true", help="Print each report as a line of JSON.")
+
+    def handle(self, *args: Any, files: list[Path], workspace: str, **flags: Any) -> None:
+        options = validated(
+            ImportOptions, {name: flags[name] for name in _OPTIONS if flags[name] is not None}
+        )
+        migrate()
+        known = Workspace.objects.filter(name=workspace).first()
+        # Every file is checked before the first is written.
+        checked = self._check(files, Access.of_system(known.pk if known else 0), options)
+        for path, trial, job, content in checked:
+            if not options["dry_run"]:
+                job.access = replace(workspace_access(workspace), actor="import")
+                self._write(path, job, content)
+            self._print(path, (trial if options["dry_run"] else job).report(), flags["json"])
+
+    def _check(
+        self, files: list[Path], access: Access, options: dict[str, Any]
+    ) -> list[tuple[Path, Job, Job, Content]]:
+        checked, follows = [], dict[str, str]()
+        for path in files:
+            with base.explained(f"{path}: "), path.open("rb") as file:
+                job = Job(access, path.name, dict(options))
+                content = importing.read(job, file.read(limits.FILE_BYTES + 1))
+                job.options |= {} if job.format == "card" else follows
+                trial = deepcopy(job)
+                trial.options["dry_run"] = True
+                importing.store(trial, content)
+            if job.format == "card":
+                follows = {"character": trial.targets["characters"][0]}
+            checked.append((path, trial, job, content))
+        return checked
+
+    def _write(self, path: Path, job: Job, content: Content) -> None:
+        with base.explained(f"{path}: "), tqdm(desc=path.name, unit=" rows", delay=0.3, leave=False) as bar:
+
+            def progress(done: int, total: int) -> None:
+                bar.total = total
+                bar.update(done - bar.n)
+
+            job.progress = progress
+            importing.store(job, content)
+
+    def _print(self, path: Path, report: dict[str, Any], as_json: bool) -> None:
+        if as_json:
+            self.stdout.write(json.dumps({"file": str(path), **report}))
+            return
+        self.stdout.write(str(path))
+        for label, text in summary(report):
+            # The file's own words must not steer the terminal.
+            self.stdout.write(f"  {label + ':':<15}{''.join(filter(str.isprintable, text))}")
