@@ -67,7 +67,9 @@ def rolling_summary(mind: Mind, recent_ids: Sequence[int], tokens: int) -> list[
             text=join([texts[pk][start:end] for start, end in where]),
             why={"summary": True},
         )
-        for pk, where in sorted(spans[::-1], key=lambda span: span[0] not in favoured)
+        for pk, where in sorted(
+            spans, key=lambda span: (span[0] in favoured, found[span[0]].at), reverse=True
+        )
     ]
 
 
