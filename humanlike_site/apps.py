@@ -5,11 +5,12 @@ from django.utils.translation import gettext_lazy as _
 
 class SiteConfig(AppConfig):
     name = "humanlike_site"
-    verbose_name = _("Agents")
+    verbose_name = _("Service")
 
     def ready(self) -> None:
         from humanlike_site.celery import app
-        from humanlike_site.checks import check_settings
+        from humanlike_site.checks import check_deployment, check_settings
 
         app.set_default()
         checks.register(check_settings)
+        checks.register(check_deployment, checks.Tags.security, deploy=True)

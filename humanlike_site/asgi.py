@@ -10,10 +10,11 @@ from django.core.wsgi import get_wsgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "humanlike_site.settings")
 _wsgi = get_wsgi_application()
 
+from humanlike_site.bounds import hold  # noqa: E402
 from humanlike_site.bridge import Bridge  # noqa: E402
 from humanlike_site.controller import http as controller  # noqa: E402
 from humanlike_site.controller.socket import ControllerSocket  # noqa: E402
-from memory.api.asgi import Receive, Scope, Send, send_json  # noqa: E402
+from memory.api.asgi import Receive, Scope, Send, send_problem  # noqa: E402
 from memory.errors import Problem, Reason  # noqa: E402
 from replies.events.poll import poll  # noqa: E402
 from replies.events.socket import EventSocket  # noqa: E402
@@ -37,10 +38,8 @@ _WAITING: dict[tuple[str, str], Any] = {
 
 async def application(scope: Scope, receive: Receive, send: Send) -> None:
     if waiting := _WAITING.get((scope["type"], scope.get("path", ""))):
-        await waiting(scope, receive, send)
+        await hold(waiting, scope, receive, send)
     elif scope["type"] == "websocket":
-        await send_json(
-            send, 404, Problem(Reason.NOT_FOUND, "There is no socket here.").body(), "websocket.http"
-        )
+        await send_problem(send, Problem(Reason.NOT_FOUND, "There is no socket here."), "websocket")
     elif scope["type"] == "http":
         await _django(scope, receive, send)

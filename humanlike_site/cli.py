@@ -16,6 +16,8 @@ usage: humanlike COMMAND [options]
   export    Write a character as a card, or its memories as a table
   telegram  Put a character on Telegram
   key       Create, list or revoke API keys
+  backup    Write all data to a file
+  restore   Fill a new installation from a backup
   worker    Run background work, when REDIS_URL is set
   reindex   Work out search terms and vectors again
 

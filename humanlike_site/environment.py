@@ -5,7 +5,11 @@ import os
 import re
 import secrets
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
+from datetime import timedelta
+from difflib import get_close_matches
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +27,9 @@ _SWITCH = {
     "no": False,
     "0": False,
 }
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
+# Every name that has been read, and those that only a command reads.
+_known = {"HUMANLIKE_KEY", "HUMANLIKE_URL"}
 
 
 def load_dotenv() -> None:
@@ -32,6 +39,7 @@ def load_dotenv() -> None:
 
 
 def text(name: str, default: str = "") -> str:
+    _known.add(name)
     return os.environ.get(name, "").strip() or default
 
 
@@ -61,6 +69,54 @@ def some_of(name: str, *choices: str) -> list[str]:
     if unknown := set(words(name)) - set(choices):
         raise ImproperlyConfigured(f"{name} takes some of {','.join(choices)}, and not '{unknown.pop()}'.")
     return words(name) or list(choices)
+
+
+def path(name: str) -> Path | None:
+    return Path(text(name)).expanduser().resolve() if text(name) else None
+
+
+def span_of(written: str) -> timedelta | None:
+    match = re.fullmatch(r"([1-9]\d{0,4})([smhdw])", written)
+    return timedelta(seconds=int(match[1]) * _SECONDS[match[2]]) if match else None
+
+
+def duration(name: str, default: str) -> timedelta:
+    if not (span := span_of(text(name, default))):
+        raise ImproperlyConfigured(f"{name} must be a number and one of s, m, h, d, w, such as {default}.")
+    return span
+
+
+def rate(name: str, default: str) -> tuple[int, int]:
+    """So many times in so many seconds. (0, 0) is no limit."""
+    if (value := text(name, default).lower()) == "off":
+        return 0, 0
+    if not (
+        match := re.fullmatch(
+            r"([1-9]\d*)(?: ?/ ?(s(?:ec|econd)?|m(?:in|inute)?|h(?:our)?|d(?:ay)?))?", value
+        )
+    ):
+        raise ImproperlyConfigured(
+            f"{name} must be 'off', or look like {default} or 50/second, not '{value}'."
+        )
+    return int(match[1]), _SECONDS[(match[2] or "m")[0]]
+
+
+def networks(name: str, default: str) -> list[str]:
+    try:
+        return [word if word == "*" else str(ip_network(word)) for word in words(name) or default.split(",")]
+    except ValueError as error:
+        raise ImproperlyConfigured(
+            f"{name} takes addresses, networks such as 10.0.0.0/8, or *: {error}."
+        ) from None
+
+
+def misspellings() -> Iterator[tuple[str, str]]:
+    """Each with the name that was probably meant. Other names are let be: Kubernetes sets some of its own."""
+    known = [name.removeprefix("HUMANLIKE_") for name in _known]
+    for name in sorted(os.environ.keys() - _known):
+        if name.startswith("HUMANLIKE_"):
+            for meant in get_close_matches(name.removeprefix("HUMANLIKE_"), known, 1, 0.8):
+                yield name, meant if meant in _known else f"HUMANLIKE_{meant}"
 
 
 def json_object(name: str) -> dict[str, Any]:

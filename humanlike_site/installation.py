@@ -21,7 +21,7 @@ _POSTGRES_LOCK = 0x68756D616E
 
 
 def migrate() -> None:
-    with _alone():
+    with alone():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()) or not Group.objects.exists():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
@@ -36,7 +36,7 @@ def set_up() -> dict[str, str]:
         is_new = User._meta.db_table not in _tables()
         hashing = thread.submit(make_password, password) if is_new else None
         migrate()
-    with _alone(), transaction.atomic():
+    with alone(), transaction.atomic():
         if User.objects.filter(is_superuser=True).exists() or User.objects.filter(username="admin").exists():
             return {}
         hashed = hashing.result() if hashing else make_password(password)
@@ -51,7 +51,7 @@ def set_up() -> dict[str, str]:
 
 
 def _tables() -> list[str]:
-    with _alone():
+    with alone():
         return connection.introspection.table_names()
 
 
@@ -69,7 +69,7 @@ def _grant_curators() -> None:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def alone() -> Iterator[None]:
     """Several processes may start together."""
     if connection.vendor == "sqlite":
         with FileLock(settings.HUMANLIKE_HOME / "migrate.lock"):

@@ -1,8 +1,10 @@
 """Embedded by default. DATABASE_URL and REDIS_URL scale it out; docs/operating.md lists the rest."""
 
+import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -34,14 +36,42 @@ HUMANLIKE_RELEVANCE_WEIGHTS = env.shares(
 )
 HUMANLIKE_INDEX_MB = env.number("HUMANLIKE_INDEX_MB", 256)
 HUMANLIKE_LOCAL_HOSTS = [host.lower().strip("[]") for host in env.words("HUMANLIKE_LOCAL_HOSTS")]
+HUMANLIKE_PUBLIC_URL = env.url("HUMANLIKE_PUBLIC_URL").rstrip("/")
+HUMANLIKE_PROXIES = env.networks("HUMANLIKE_PROXIES", "127.0.0.1,::1")
+HUMANLIKE_RATE_LIMIT = env.rate("HUMANLIKE_RATE_LIMIT", "30000/minute")
+HUMANLIKE_CONNECTIONS = env.number("HUMANLIKE_CONNECTIONS", 4000, least=2)
+HUMANLIKE_CLIENT_TIMEOUT = env.number("HUMANLIKE_CLIENT_TIMEOUT", 30, least=1)
+HUMANLIKE_METRICS_WORKSPACE = env.text("HUMANLIKE_METRICS_WORKSPACE")
+HUMANLIKE_KEEP_DAYS = env.number("HUMANLIKE_KEEP_DAYS", 30, least=1)
+HUMANLIKE_BACKUP_DIR = env.path("HUMANLIKE_BACKUP_DIR")
+HUMANLIKE_BACKUP_EVERY = env.duration("HUMANLIKE_BACKUP_EVERY", "1d")
+HUMANLIKE_BACKUP_KEEP = env.number("HUMANLIKE_BACKUP_KEEP", 7, least=1)
+HUMANLIKE_BACKUP_PASSPHRASE = env.text("HUMANLIKE_BACKUP_PASSPHRASE")
+HUMANLIKE_DATABASE_POOL = env.number("HUMANLIKE_DATABASE_POOL", 20, least=2)
 REDIS_URL = env.text("REDIS_URL")
 
 DEBUG = False
 SECRET_KEY = env.secret_key()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("HUMANLIKE_ALLOWED_HOSTS")]
+if HUMANLIKE_PUBLIC_URL:
+    ALLOWED_HOSTS.append(re.sub(r":\d+$", "", urlsplit(HUMANLIKE_PUBLIC_URL).netloc))
+    CSRF_TRUSTED_ORIGINS = [HUMANLIKE_PUBLIC_URL]
+if HUMANLIKE_PUBLIC_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(HUMANLIKE_PUBLIC_URL).netloc
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 180 * 86_400
+    # Bots, probes and Prometheus may reach the service directly, on a private network.
+    SECURE_REDIRECT_EXEMPT = ["^api/", "^healthz$", "^metrics$"]
+SILENCED_SYSTEM_CHECKS = [
+    # HSTS for subdomains, and preloading, are for the owner of the domain to decide.
+    "security.W005",
+    "security.W021",
+    # It wants DENY, but an agent's tab is watched in a frame of the same origin.
+    "security.W019",
+]
 ROOT_URLCONF = "humanlike_site.urls"
 APPEND_SLASH = False
-# An agent's tab is watched in a frame.
 X_FRAME_OPTIONS = "SAMEORIGIN"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -71,6 +101,7 @@ INSTALLED_APPS = [
     "replies",
 ]
 MIDDLEWARE = [
+    "humanlike_site.monitoring.middleware.measure",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -120,7 +151,9 @@ def _database(url: str) -> dict[str, Any]:
     if not url.startswith(("postgres://", "postgresql://")):
         raise ImproperlyConfigured("DATABASE_URL must start with postgres://. Leave it unset for SQLite.")
     database: dict[str, Any] = environ.Env.db_url_config(url)
-    pool = {"min_size": 1, "max_size": env.number("HUMANLIKE_DATABASE_POOL", 20), "timeout": 10}
+    if not database.get("NAME"):
+        raise ImproperlyConfigured("DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME.")
+    pool = {"min_size": 1, "max_size": HUMANLIKE_DATABASE_POOL, "timeout": 10}
     return database | {
         "CONN_HEALTH_CHECKS": True,
         "OPTIONS": {"connect_timeout": 5, **database.get("OPTIONS", {}), "pool": pool},
@@ -166,7 +199,6 @@ if REDIS_URL:
             },
         }
     }
-    DJANGO_REDIS_LOG_IGNORED_EXCEPTIONS = True
 else:
     CELERY_BROKER_URL = "memory://localhost"
     # The defaults run a task up to a second late.
@@ -210,7 +242,12 @@ UNFOLD = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "plain": {
+            "class": "humanlike_site.monitoring.logs.Formatter",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

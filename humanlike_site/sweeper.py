@@ -6,50 +6,49 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from django.db import close_old_connections, connection
+from django.db import InterfaceError, OperationalError, close_old_connections
 from django.utils import timezone
 
-import context.extraction.learning
-import context.novels.manuscripts.importing
-import context.reading.bookmarks
-import memory.embeddings.backlog
-import memory.search.staging
-import replies.drafting.writing
-import replies.events.log
-import replies.sweep
+from context.extraction import learning
+from context.novels.manuscripts import importing as manuscripts
+from context.reading import bookmarks
+from humanlike_site import pruning
+from humanlike_site.backups.schedule import back_up_if_due
 from humanlike_site.controller import tabs
 from humanlike_site.importing import uploads
+from humanlike_site.monitoring import totals
+from humanlike_site.sqlite import journal
+from memory.embeddings import backlog
+from memory.search import staging
+from replies import sweep as delivery
+from replies.drafting import writing
+from replies.events import log
 
 logger = logging.getLogger(__name__)
 Job = Callable[[datetime], None]
-
-
-def checkpoint(now: datetime) -> None:
-    if connection.vendor == "sqlite":
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
-
-
-EVERY_SECOND: list[Job] = [replies.sweep.sweep, replies.drafting.writing.sweep]
-# On a thread of their own, since they may scan a table or wait for the disk.
-EVERY_SECOND_SLOWLY: list[Job] = [
-    memory.embeddings.backlog.sweep,
-    context.extraction.learning.sweep,
-    context.reading.bookmarks.sweep,
-    uploads.sweep,
-    checkpoint,
-]
-EVERY_HOUR: list[Job] = [
+HOURLY: list[Job] = [
+    log.prune,
+    pruning.prune_replies,
+    pruning.prune_memories,
+    pruning.prune_tombstones,
+    pruning.prune_sessions,
     uploads.prune,
     tabs.sweep,
-    replies.events.log.prune,
-    context.novels.manuscripts.importing.sweep,
-    memory.search.staging.sweep,
+    manuscripts.sweep,
+    staging.sweep,
+]
+# Each list has a thread and a pause of its own, so that nothing slow stands before a chunk.
+_ROUNDS: list[tuple[float, list[Job]]] = [
+    (1, [delivery.sweep, writing.sweep]),
+    (1, [backlog.sweep, learning.sweep, bookmarks.sweep, uploads.sweep, journal.checkpoint, totals.publish]),
+    (2, [back_up_if_due]),
+    (3600, HOURLY),
 ]
 
 
-def start_sweeper() -> None:
-    for seconds, jobs in ((1, EVERY_SECOND), (1, EVERY_SECOND_SLOWLY), (3600, EVERY_HOUR)):
+def start_sweeper(role: str) -> None:
+    totals.role = role
+    for seconds, jobs in _ROUNDS:
         threading.Thread(target=_repeat, args=(jobs, seconds), name="sweeper", daemon=True).start()
 
 
@@ -58,6 +57,10 @@ def _repeat(jobs: Sequence[Job], seconds: float) -> None:
         for job in jobs:
             try:
                 job(timezone.now())
+            except (OperationalError, InterfaceError) as error:
+                logger.warning(
+                    "The database is unavailable, so %s will be tried again: %s", job.__module__, error
+                )
             except Exception:
                 logger.exception("%s failed, and will be tried again.", job.__module__)
             finally:

@@ -6,6 +6,7 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 from humanlike_site import failures, status
 from humanlike_site.exporting.api import CharacterExportView
 from humanlike_site.importing.api import ImportsView
+from humanlike_site.monitoring.scraping import metrics
 from humanlike_site.users import api as users
 
 urlpatterns = [
@@ -19,6 +20,7 @@ urlpatterns = [
     path("api/v1/status", status.StatusView.as_view()),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(url_name="schema")),
+    path("metrics", metrics),
     path("healthz", status.healthz),
     path("i18n/", include("django.conf.urls.i18n")),
     path("admin/", admin.site.urls),

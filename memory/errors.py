@@ -29,6 +29,7 @@ class Reason(Enum):
     CURSOR_GONE = "cursor_gone", 410
     TOO_LARGE = "too_large", 413
     UNSUPPORTED_MEDIA_TYPE = "unsupported_media_type", 415
+    RATE_LIMITED = "rate_limited", 429
     SERVER_ERROR = "server_error", 500
     UNAVAILABLE = "unavailable", 503
 
@@ -38,11 +39,14 @@ class Reason(Enum):
 
 
 class Problem(Exception):
-    def __init__(self, reason: Reason, message: str, details: Iterable[tuple[str, str]] = ()) -> None:
+    def __init__(
+        self, reason: Reason, message: str, details: Iterable[tuple[str, str]] = (), retry_after: int = 0
+    ) -> None:
         super().__init__(message)
         self.reason = reason
         self.message = message
         self.details = list(details)
+        self.retry_after = retry_after
 
     @classmethod
     def at(cls, field: str, message: str, reason: Reason = Reason.INVALID) -> Self:
@@ -51,6 +55,11 @@ class Problem(Exception):
     @classmethod
     def missing(cls, what: str, ref: object) -> Self:
         return cls(Reason.NOT_FOUND, f"There is no {what} '{ref}' within this key's reach.")
+
+    def headers(self) -> dict[str, str]:
+        if self.reason is Reason.UNAUTHENTICATED:
+            return {"WWW-Authenticate": "Bearer"}
+        return {"Retry-After": str(self.retry_after)} if self.retry_after else {}
 
     def body(self) -> dict[str, Any]:
         return {

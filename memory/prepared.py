@@ -110,6 +110,19 @@ def insert(instances: Sequence[models.Model]) -> None:
                 row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
 
 
+def insert_rows(fields: Sequence[Any], rows: Sequence[Sequence[Any]]) -> None:
+    """Plain values, with their own primary keys."""
+    connection, columns = connections[DEFAULT_DB_ALIAS], ", ".join(f'"{field.column}"' for field in fields)
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f'INSERT INTO "{fields[0].model._meta.db_table}" ({columns}) VALUES ({", ".join(["%s"] * len(fields))})',
+            [
+                [_stored(field, value, connection) for field, value in zip(fields, row, strict=True)]
+                for row in rows
+            ],
+        )
+
+
 def update(instance: models.Model, **values: Any) -> None:
     """Sets fields on an instance and on its row."""
     connection, meta = connections[DEFAULT_DB_ALIAS], instance._meta

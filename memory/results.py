@@ -7,6 +7,8 @@ from django.conf import settings
 from django.core.cache import cache
 from django.utils.crypto import salted_hmac
 
+from memory import metrics
+
 T = TypeVar("T")
 
 
@@ -15,7 +17,9 @@ def cached(kind: str, inputs: object, seconds: int, compute: Callable[[], T]) ->
     if not settings.HUMANLIKE_RESULT_CACHE:
         return compute(), False
     key = f"{kind}:{salted_hmac(kind, repr((inputs, settings.HUMANLIKE_TOKENIZER)), algorithm='sha256').hexdigest()}"
-    if (found := cache.get(key)) is not None:
+    found = cache.get(key)
+    metrics.CACHE.labels("miss" if found is None else "hit").inc()
+    if found is not None:
         return found, True
     cache.set(key, result := compute(), seconds)
     return result, False

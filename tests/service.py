@@ -13,6 +13,7 @@ from urllib.parse import urlencode, urlsplit
 
 import httpx2
 import psycopg
+from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
 
 from tests.clients import Api
@@ -42,14 +43,21 @@ def accepts(port):
 class Service:
     """Scaled out if TEST_DATABASE_URL is set: it then makes its own database, and runs its own Redis."""
 
-    def __init__(self, home, command=(sys.executable, str(ROOT / "manage.py")), embedded=False, **settings):
+    def __init__(
+        self,
+        home,
+        command=(sys.executable, str(ROOT / "manage.py")),
+        embedded=False,
+        postgres=None,
+        **settings,
+    ):
         self.home, self.command, self.port = Path(home), list(command), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes, self.http = {}, httpx2.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("HUMANLIKE_", "DJANGO_"))}
         self.env = inherited | {"HUMANLIKE_HOME": str(home), "DATABASE_URL": "", "REDIS_URL": ""}
         self.env |= {"HUMANLIKE_LOCAL_HOSTS": "127.0.0.1", "HUMANLIKE_EMBEDDINGS": "off", **settings}
-        self.postgres = None if embedded else os.environ.get("TEST_DATABASE_URL")
+        self.postgres = None if embedded else postgres or os.environ.get("TEST_DATABASE_URL")
         self.home.mkdir(exist_ok=True)
         if self.postgres:
             self.database, self.redis_port = f"live_{uuid.uuid4().hex}", free_port()
@@ -77,6 +85,14 @@ class Service:
     def start_server(self, *flags):
         self.spawn("serve", [*self.command, "serve", "--port", str(self.port), *flags])
         until(self._is_healthy, "the server")
+
+    def beside(self, folder):
+        """A second web process and worker, as on another machine. They have their own data folder."""
+        other = Service(self.home / folder, self.command, embedded=True)
+        other.env = self.env | {"HUMANLIKE_HOME": str(other.home)}
+        other.start_server()
+        other.start_worker()
+        return other
 
     def start_worker(self, name="worker"):
         before = self.output(name).count("is running")
@@ -140,6 +156,15 @@ class LiveApi(Api):
     def raw(self, method, path, content=b"", content_type="application/json"):
         headers = {**self.headers, "Content-Type": content_type}
         return self.service.http.request(method, path, content=content, headers=headers)
+
+    def metrics(self):
+        """Each sample's value, by its name and then its labels' values."""
+        families = text_string_to_metric_families(self.raw("GET", "/metrics").text)
+        return {
+            (s.name.removeprefix("humanlike_"), *s.labels.values()): s.value
+            for f in families
+            for s in f.samples
+        }
 
     def socket(self, **query):
         url = f"ws://127.0.0.1:{self.service.port}/ws/events?{urlencode(query)}"

@@ -15,6 +15,7 @@ from context.conversations.meta import Meta, latest_user_message, meta_of, prese
 from context.conversations.models import Conversation, Message, Role
 from context.conversations.recall import Mind, speaker_in
 from context.conversations.recollections import Recollection, recollect, scored
+from memory import metrics
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.language.macros import expand
@@ -46,6 +47,7 @@ class Options:
     counted: bool = True
 
 
+@metrics.timed(metrics.CONTEXT_SECONDS, "chat")
 def context_for_message(access: Access, message: Message, meta: Meta | None, options: Options) -> Context:
     access.require(Right.READ)
     assert message.author
@@ -55,6 +57,7 @@ def context_for_message(access: Access, message: Message, meta: Meta | None, opt
     return turn.build(message.author.ref, meta, message.sent_at)
 
 
+@metrics.timed(metrics.CONTEXT_SECONDS, "chat")
 def context_for_now(
     access: Access, conversation: Conversation, user_id: str | None, options: Options
 ) -> tuple[Context, Meta | None]:
@@ -139,6 +142,7 @@ class _Turn:
             count_tokens,
             self.options.alternate_roles,
         )
+        metrics.BUDGET_USED.labels("chat").observe(context.token_count / self.options.max_tokens)
         shown = {item.id for item in context.items if item.kind == "memory" and self.options.counted}
         count_access(
             [

@@ -9,6 +9,7 @@ from django.utils import timezone
 from context.conversations.models import Conversation
 from context.conversations.opening import check_user
 from context.conversations.recollections import Recollection, recollect, scored
+from memory import metrics
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.characters.models import Person
@@ -93,6 +94,7 @@ def speaker_in(access: Access, conversation: Conversation, user_id: str | None) 
     )
 
 
+@metrics.timed(metrics.SEARCH_SECONDS, "recall")
 def recall(
     access: Access,
     conversation: Conversation,
@@ -107,5 +109,6 @@ def recall(
     mind = Mind(conversation, speaker_in(access, conversation, user_id), conversation.scene_id)
     mind.known &= np.where(mind.is_message, "message" in kinds, "memory" in kinds)
     hits = mind.rank(query, timezone.now()).best(mind.known, limit, min_score)
+    metrics.searched("recall", [hit.score for hit in hits])
     count_access([hit.document_id for hit in hits if hit.kind != Kind.MESSAGE])
     return scored(hits, recollect([hit.document_id for hit in hits]))

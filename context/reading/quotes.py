@@ -27,8 +27,12 @@ TOPICS = {
     "other": ("GENERAL", ""),
 }
 _LONGEST = 300
+_CLAUSE_BREAK = regex.compile(r"(?i)[,;，；]|\b(?:and|but|because|while|where|who)\b")
+_NOT_NOW = regex.compile(
+    r"(?i)\b(?:not|never|used to|once|was|were|will|want|hope)\b|n't|[不没想]|以前|曾经|打算"
+)
 _OF_ONESELF = regex.compile(
-    r"(?i)\b(?:I|we|me)\b|\b(?:my|our) (?:new )?(?:name|birthday|home|flat|house|job|boss)"
+    r"(?i)\b(?:I|we|call me)\b|\b(?:my|our) (?:new )?(?:name|birthday|home|flat|house|job|boss)"
     r"|我(?!的?[姐妹哥弟爸妈爷奶朋同儿女男])"
 )
 
@@ -53,7 +57,9 @@ def fact_of(claim: Mapping[str, Any], text: str, today: date) -> Fact | None:
     if _spelling(value) not in _spelling(sentence) or not _names(sentence, claim.get("date"), today):
         return None
     kind, chinese = TOPICS.get(topic, TOPICS["other"])
-    if chinese and value and _OF_ONESELF.search(sentence):
+    # Only a plain statement about oneself may supersede an earlier one.
+    clause = next((part for part in _CLAUSE_BREAK.split(sentence) if _spelling(value) in _spelling(part)), "")
+    if chinese and value and _OF_ONESELF.search(clause) and not _NOT_NOW.search(clause):
         slot, period = f"{topic} {chinese}" if is_chinese(sentence) else topic, None
     else:
         kind, slot, value = "GENERAL" if chinese else kind, ":{x}", sentence

@@ -17,6 +17,7 @@ from context.writing.building import build
 from context.writing.compressing import compress_story
 from context.writing.relevance import score_candidates
 from context.writing.searching import search
+from memory import metrics
 from memory.access.models import Right
 from memory.api.views import View, operation
 from memory.embeddings.current import slot
@@ -28,6 +29,12 @@ from memory.results import cached
 Json = dict[str, Any]
 _OK: dict[int, Any] = {200: shapes.EnvelopeOut}
 _CACHE_MINUTES = {"build": 120, "search": 30, "compress": 360, "relevance": 60}
+_TIMERS: dict[str, tuple[Any, ...]] = {
+    "build": (metrics.CONTEXT_SECONDS, "novel"),
+    "search": (metrics.SEARCH_SECONDS, "novel"),
+    "compress": (metrics.COMPRESSION_SECONDS,),
+    "relevance": (metrics.RELEVANCE_SECONDS,),
+}
 
 
 class _Writing(View):
@@ -41,7 +48,8 @@ class _Writing(View):
         redact, scope = redactor(novel.workspace_id), novel.scope
         versions = (scope.token, scope.revision, novel.revision, redact, slot().code, slot().state)
         inputs = (versions, settings.HUMANLIKE_RELEVANCE_WEIGHTS, self.body)
-        data, was_cached = cached(kind, inputs, _CACHE_MINUTES[kind] * 60, lambda: work(novel, redact))
+        with metrics.timed(*_TIMERS[kind]):
+            data, was_cached = cached(kind, inputs, _CACHE_MINUTES[kind] * 60, lambda: work(novel, redact))
         return data, {"cached": was_cached, "took": round((time.perf_counter() - began) * 1000)}
 
     def story(self, novel: Novel) -> Story:
@@ -69,6 +77,9 @@ class BuildView(_Writing):
             return build(novel, body["chapter_id"], body.get("current_text"), body["options"], redact)
 
         data, how = self.compute("build", work)
+        metrics.BUDGET_USED.labels("novel").observe(
+            data["metadata"]["token_count"] / body["options"]["max_tokens"]
+        )
         about = {"context_id": new_ref("ctx"), "novel_id": body["novel_id"], "chapter_id": body["chapter_id"]}
         metadata = data["metadata"] | {
             "build_time": how["took"],
@@ -93,6 +104,7 @@ class SearchView(_Writing):
         data, how = self.compute(
             "search", lambda novel, redact: redact.everywhere(search(self.story(novel), query, options))
         )
+        metrics.searched("novel", [result["relevance_score"] for result in data["results"]])
         return self.answer(data | {"query_time": how["took"], "cached": how["cached"]})
 
 
@@ -111,6 +123,8 @@ class CompressView(_Writing):
             "compress",
             lambda novel, redact: compress_story(self.story(novel), asked[0], asked[1], asked[2], redact),
         )
+        metrics.COMPRESSION_RATIO.observe(data["compression_stats"]["compression_ratio"])
+        metrics.PRESERVED.observe(data["compression_stats"]["preserved_importance"])
         return self.answer(data | {"cached": how["cached"]})
 
 

@@ -6,7 +6,7 @@ from humanlike_site.bridge import read_body
 from humanlike_site.controller.agent import Agent
 from humanlike_site.controller.shapes import TabQuery
 from memory import limits
-from memory.access.keys import authenticate
+from memory.access.keys import admit
 from memory.access.models import Right
 from memory.api.asgi import (
     Receive,
@@ -16,6 +16,7 @@ from memory.api.asgi import (
     first_of,
     problem_from,
     send_json,
+    send_problem,
     send_text,
     until_disconnected,
 )
@@ -34,7 +35,7 @@ async def serve(scope: Scope, receive: Receive, send: Send) -> None:
     try:
         if scope["method"] != (expected := "GET" if method == "inspect" else "POST"):
             raise Problem(Reason.METHOD_NOT_ALLOWED, f"Use {expected}.")
-        (await in_thread(authenticate, authorization_of(scope))).require(Right.CURATE)
+        (await in_thread(admit, authorization_of(scope))).require(Right.CURATE)
         query = read_query(TabQuery, QueryDict(scope["query_string"]))
         if (body := await read_body(scope, receive, limits.JSON_BYTES)) is None:
             return
@@ -43,8 +44,7 @@ async def serve(scope: Scope, receive: Receive, send: Send) -> None:
             agent.call(method, parse_json(body) if body else {}), until_disconnected(receive)
         )
     except Exception as error:
-        problem = problem_from(error)
-        await send_json(send, problem.reason.status, problem.body())
+        await send_problem(send, problem_from(error))
     else:
         if answer is not None:
-            await (send_text(send, answer) if isinstance(answer, str) else send_json(send, 200, answer))
+            await (send_text(send, answer) if isinstance(answer, str) else send_json(send, answer))

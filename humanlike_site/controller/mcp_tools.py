@@ -13,8 +13,16 @@ from context.conversations.recall import recall
 from context.conversations.shapes import RecallIn, RecallOut
 from humanlike_site.controller.agent import METHODS, Agent
 from humanlike_site.controller.shapes import TabQuery
-from memory.access.keys import authenticate
-from memory.api.asgi import Receive, Scope, Send, authorization_of, check_origin, problem_from, send_json
+from memory.access.keys import admit, authenticate
+from memory.api.asgi import (
+    Receive,
+    Scope,
+    Send,
+    authorization_of,
+    check_origin,
+    problem_from,
+    send_problem,
+)
 from memory.api.fields import Ref, Shape
 from memory.api.parser import check_storable
 from memory.api.views import render, validated
@@ -119,12 +127,11 @@ _server: Server[Any] = Server("Humanlike", on_list_tools=_list_tools, on_call_to
 async def serve(scope: Scope, receive: Receive, send: Send) -> None:
     try:
         check_origin(scope)
-        await in_thread(authenticate, authorization_of(scope))
+        await in_thread(admit, authorization_of(scope))
         if scope["method"] != "POST":
             raise Problem(Reason.METHOD_NOT_ALLOWED, "Use POST.")
     except Exception as error:
-        problem = problem_from(error)
-        await send_json(send, problem.reason.status, problem.body())
+        await send_problem(send, problem_from(error))
         return
     manager = StreamableHTTPSessionManager(_server, json_response=True, stateless=True)
     async with manager.run():

@@ -12,8 +12,8 @@ from django.http import QueryDict
 from humanlike_site.controller.agent import METHODS, Agent
 from humanlike_site.controller.shapes import TabQuery
 from humanlike_site.controller.tabs import open_tab
-from memory.access.keys import authenticate
-from memory.api.asgi import authorization_of, check_origin, problem_from, send_json
+from memory.access.keys import admit, authenticate
+from memory.api.asgi import authorization_of, check_origin, problem_from, send_problem
 from memory.api.parser import parse_json
 from memory.api.views import read_query
 from memory.database import in_thread
@@ -22,6 +22,7 @@ from memory.pulse import Pulses
 
 _PARSE_ERROR, _INVALID_REQUEST, _NO_METHOD, _INVALID_PARAMS, _FAILED = -32700, -32600, -32601, -32602, -32000
 _MOST_CALLS = 32
+_MOST_IN_A_BATCH = 100
 
 
 class ControllerSocket(AsyncWebsocketConsumer):
@@ -35,10 +36,9 @@ class ControllerSocket(AsyncWebsocketConsumer):
         try:
             check_origin(dict(self.scope))
             query = read_query(TabQuery, QueryDict(self.scope["query_string"]))
-            tab = await in_thread(lambda: open_tab(authenticate(authorization), query.get("tab"), new=True))
+            tab = await in_thread(lambda: open_tab(admit(authorization), query.get("tab"), new=True))
         except Exception as error:
-            problem = problem_from(error)
-            await send_json(self.base_send, problem.reason.status, problem.body(), "websocket.http")
+            await send_problem(self.base_send, problem_from(error), "websocket")
             return
         self._agent = Agent(authorization, tab.ref, query["format"] == "text")
         await self.accept()
@@ -64,6 +64,10 @@ class ControllerSocket(AsyncWebsocketConsumer):
         return task
 
     async def _answer(self, request: Any) -> None:
+        if isinstance(request, list) and len(request) > _MOST_IN_A_BATCH:
+            problem = Problem(Reason.TOO_LARGE, f"A batch has at most {_MOST_IN_A_BATCH} calls.")
+            await self._send(_error(None, _INVALID_REQUEST, problem))
+            return
         is_batch = isinstance(request, list) and bool(request)
         answers = [
             answer for call in (request if is_batch else [request]) if (answer := await self._call(call))
@@ -98,6 +102,7 @@ class ControllerSocket(AsyncWebsocketConsumer):
         if isinstance(params, dict) and "format" in params:
             agent = replace(agent, as_text=params.pop("format") == "text")
         async with self._in_turn:
+            await in_thread(admit, agent.authorization)
             if method in ("watch", "unwatch"):
                 if self._watching:
                     self._watching.cancel()

@@ -33,6 +33,10 @@ class Chat:
     is_group: bool = False
     # Whose lines are the character's, if the file says.
     character: Line | None = None
+    # What the file calls it.
+    names: tuple[str, ...] = ()
+    # A message has no id of its own, so one that was edited looks like a new one.
+    ids_follow_text: bool = False
 
 
 def id_from(name: str, fallback: str) -> str:

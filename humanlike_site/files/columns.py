@@ -29,9 +29,12 @@ class MemoryRow(InteractionMemoryIn, SceneMemoryIn):
 FIELDS = dict(MemoryRow().fields.items())
 # The content as JSON, beside one that a spreadsheet would change.
 EXACT = "contentJson"
+LIKE_A_USER = re.compile(
+    r"(?i)us[ea]r|usr|person|name|who|owner|member|customer|client|player|用户|姓名|名字|昵称|谁"
+)
 _ALIASES = {
     "content": "text memory memories fact note 内容 记忆 文本 记忆内容",
-    "userId": "user username person aboutuser 用户 用户id 用户名",
+    "userId": "user uid username person aboutuser 用户 用户id 用户名",
     "eraId": "era scene sceneid 场景 场景id",
     "characterId": "character 角色 角色id",
     "memoryType": "kind 种类",
@@ -79,7 +82,8 @@ _NAMES |= {alias: name for name, aliases in _ALIASES.items() for alias in aliase
 
 
 def column_named(header: Any) -> str | None:
-    return _NAMES.get(_spelling(header))
+    name = _NAMES.get(_spelling(header))
+    return None if name == "id" and LIKE_A_USER.search(str(header)) else name
 
 
 def as_text(cell: str) -> str:
@@ -98,9 +102,9 @@ def is_blank(name: str, cell: Any) -> bool:
     )
 
 
-def value_of(name: str, cell: Any) -> Any:
+def value_of(name: str, given: Any) -> Any:
     """What cannot be converted is left for the field to refuse."""
-    field, cell = FIELDS[name], storable(cell)
+    field, cell = FIELDS[name], storable(given)
     if isinstance(cell, dict | list):
         return cell
     if isinstance(cell, float) and cell.is_integer():
@@ -108,6 +112,8 @@ def value_of(name: str, cell: Any) -> Any:
     text = cell.isoformat().removesuffix("T00:00:00") if isinstance(cell, date) else str(cell)
     word = unicodedata.normalize("NFKC", text).strip().lower()
     match field:
+        case Ref() if re.fullmatch(r"\d[.,]\d+e\+\d+", word) or (isinstance(given, float) and given >= 1e15):
+            raise ValueError(f"A spreadsheet has rounded the id '{text}'. Format that column as text.")
         case serializers.BooleanField():
             return _FLAGS.get(word, cell)
         case serializers.ChoiceField():

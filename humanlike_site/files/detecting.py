@@ -1,5 +1,6 @@
 """Tells what a file is from its content, and reads it."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,6 +66,10 @@ def read(raw: bytes, hints: Hints, skipped: Skipped) -> tuple[str, Content]:
         raise Problem.at("file", "It is empty.")
     if looks_like_json(text) or hints.name.lower().endswith((".json", ".jsonl")):
         return _read_json(values_in(text), hints, skipped)
+    if re.match(r"(?i)\s*<(!doctype html|html)", text):
+        raise Problem.at(
+            "file", "This is a web page. Export a Telegram chat as JSON, and a manuscript as plain text."
+        )
     return _read_text(raw, hints, skipped)
 
 
@@ -76,7 +81,7 @@ def _read_archive(raw: bytes, hints: Hints, skipped: Skipped) -> tuple[str, Cont
             raise Problem.at(
                 "file", "This archive is neither CHARX nor XLSX. Unpack it, or save it as plain text."
             )
-        sheets = workbook_sheets(archive, raw)
+        sheets = workbook_sheets(archive, raw, skipped)
     tables = {title: rows for title, rows in sheets.items() if header_in(rows)[0]}
     if not tables:
         raise Problem.at("file", NO_HEADER)
@@ -104,6 +109,10 @@ def _read_json(values: list[tuple[str, Any]], hints: Hints, skipped: Skipped) ->
             values = [(f"item {place}", value) for place, value in enumerate(only, 1)]
     if sillytavern.is_chat(values):
         return "sillytavern", Chats([sillytavern.read(values, skipped)])
+    if any(
+        isinstance(value, dict) and value.get("role") in ("user", "assistant") for _where, value in values
+    ):
+        raise Problem.at("file", "This is a chat log with roles. Post it to a conversation's /history route.")
     if values and isinstance(first := values[0][1], dict) and not header_in([list(first)])[0]:
         raise Problem.at(values[0][0], f"This JSON is not {_KNOWN}. A memory needs a 'content'.")
     return "memories", Memories(rows_of(memory_rows.json_records(values, skipped), hints.date_order))

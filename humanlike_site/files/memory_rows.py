@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -30,10 +30,10 @@ from memory.memories.models import Memory
 Record = tuple[str, dict[str, Any]]
 NO_HEADER = "No header names a 'content' column in the first 30 rows. Add a row such as: content,userId,date"
 _HEADER_WITHIN = 30
+# Where a record keeps the cells of its other columns, by their titles.
+_UNKNOWN = ""
+_LIKE_AN_ID = re.compile(r"\+?\d{5,}|@?[^\W\d][\w.@:-]{0,63}|[A-Z]\w+ [A-Z]\w+")
 _TIMES = [name for name, field in FIELDS.items() if isinstance(field, Time)]
-_LIKE_A_USER = re.compile(
-    r"(?i)us[ea]r|usr|person|name|who|owner|member|customer|client|player|用户|姓名|名字|谁"
-)
 # What the API's lists add, and the service works out for itself.
 _DERIVED = {"evidence", "updatedAt", "lastAccessedAt", "accessCount"}
 
@@ -43,6 +43,8 @@ class Row:
     where: str
     # By the model's field names. A time may still lack its zone.
     values: dict[str, Any]
+    # A column that is not known, and may be naming the user. None if the row states its kind.
+    suspect: str | None = None
 
 
 def row_of(where: str, given: Mapping[str, Any], times: Mapping[str, datetime] | None = None) -> Row:
@@ -75,18 +77,32 @@ def rows_of(records: Iterable[Record], date_order: str | None) -> list[Row]:
 
 def _row(where: str, cells: dict[str, Any], order: str | None) -> Row:
     cells = {name: cell for name, cell in cells.items() if not is_blank(name, cell)}
-    times = {}
-    for name in _TIMES:
-        if name in cells:
-            try:
-                times[name] = time_of(cells.pop(name), order)
-            except ValueError as error:
-                raise Problem.at(f"{where}, {name}", str(error)) from None
-    if "createdAt" in times:
-        times.setdefault("interactionTime", times["createdAt"])
     if "content" not in cells:
         raise Problem.at(f"{where}, content", "Is empty, but the row is not. Fill it in, or remove the row.")
-    return row_of(where, {name: columns.value_of(name, cell) for name, cell in cells.items()}, times)
+    times, given = {}, {}
+    for name, cell in cells.items():
+        try:
+            if name in _TIMES:
+                times[name] = time_of(cell, order)
+            elif name != _UNKNOWN:
+                given[name] = columns.value_of(name, cell)
+        except ValueError as error:
+            raise Problem.at(f"{where}, {name}", str(error)) from None
+    if "createdAt" in times:
+        times.setdefault("interactionTime", times["createdAt"])
+    others = cells.get(_UNKNOWN, {}) | (given["metadata"] if isinstance(given.get("metadata"), dict) else {})
+    return replace(
+        row_of(where, given, times), suspect=None if "memoryType" in given else _possible_user(others)
+    )
+
+
+def _possible_user(cells: Mapping[str, Any]) -> str:
+    """A column that is not known, and that holds a name, an id or a speaker rather than a remark or a row number."""
+    for title, cell in cells.items():
+        text = "" if cell is None or isinstance(cell, dict | list | bool) else str(cell).strip()
+        if text and (columns.LIKE_A_USER.search(title) or _LIKE_AN_ID.fullmatch(text)):
+            return str(storable(title))[:60] or "(no header)"
+    return ""
 
 
 def header_in(rows: Iterable[list[Any]]) -> tuple[int, int]:
@@ -128,8 +144,8 @@ def table_records(rows: list[list[Any]], prefix: str, skipped: Skipped) -> Itera
                 where, "Has more cells than the header. Put quotation marks around a text with commas."
             )
         else:
-            plain = (columns.from_text(cell) if isinstance(cell, str) else cell for cell in cells)
-            yield where, _exactly({name: cell for name, cell in zip(names, plain, strict=False) if name})
+            plain = [columns.from_text(cell) if isinstance(cell, str) else cell for cell in cells]
+            yield where, _record(zip(header, names, plain, strict=False))
 
 
 def json_records(values: list[tuple[str, Any]], skipped: Skipped) -> Iterator[Record]:
@@ -141,7 +157,23 @@ def json_records(values: list[tuple[str, Any]], skipped: Skipped) -> Iterator[Re
     for where, value in objects:
         keys = [key for key in value if names.get(key) and value[key] is not None]
         _columns(keys, Skipped())
-        yield where, _exactly({str(names[key]): value[key] for key in keys})
+        yield (
+            where,
+            _record(
+                (key, names[key], value[key]) for key in value if key in names and value[key] is not None
+            ),
+        )
+
+
+def _record(cells: Iterable[tuple[str, str | None, Any]]) -> dict[str, Any]:
+    """From each cell's title, the column that this means, and its value."""
+    record: dict[str, Any] = {_UNKNOWN: {}}
+    for title, name, cell in cells:
+        if name:
+            record[name] = cell
+        elif cell not in (None, ""):
+            record[_UNKNOWN][title] = cell
+    return _exactly(record)
 
 
 def _columns(header: list[str], skipped: Skipped, may_repeat: bool = False) -> list[str | None]:
@@ -152,9 +184,6 @@ def _columns(header: list[str], skipped: Skipped, may_repeat: bool = False) -> l
                 "header", f"'{header[names.index(name)]}' and '{title}' both mean {name}. Remove one."
             )
         if title and not name:
-            # Left out, it would turn one user's secrets into what the character tells everyone.
-            if _LIKE_A_USER.search(title) and "userId" not in names:
-                raise Problem.at("header", f"Is '{title[:60]}' the user? Rename it to userId, or remove it.")
             skipped.add(_("Columns that are not known"), storable(title))
     return names
 

@@ -39,8 +39,9 @@ def read(values: list[tuple[str, Any]], skipped: Skipped) -> Chat:
         if not at and not lines:
             at = sent_at(header.get("create_date"), "create_date")
         lines.append(Line(where, digest(f"{content}{seen[content]}"), speaker, name, text, at))
-    # Named after its first line, so that a later copy of the same chat adds only what is new.
-    ref = f"sillytavern:{lines[0].id if lines else ''}"
+    # Named after its start, so that a later copy of the same chat adds only what is new.
+    start = header.get("create_date") or (lines and (lines[0].at or lines[0].id))
+    ref = f"sillytavern:{digest(repr((str(start), lines and lines[0].speaker)))}"
     if len(cast) > 1:
         own = [
             replace(n, speaker_id=f"sillytavern:card:{id_from(n.speaker, 'card')}")
@@ -48,5 +49,10 @@ def read(values: list[tuple[str, Any]], skipped: Skipped) -> Chat:
             else n
             for n in lines
         ]
-        return Chat(ref, own, is_group=True)
-    return Chat(ref, lines, character=next((line for line in lines if line.speaker_id == _CHARACTER), None))
+        return Chat(ref, own, is_group=True, ids_follow_text=True)
+    return Chat(
+        ref,
+        lines,
+        character=next((line for line in lines if line.speaker_id == _CHARACTER), None),
+        ids_follow_text=True,
+    )

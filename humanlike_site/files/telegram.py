@@ -21,7 +21,18 @@ def read(export: dict[str, Any], skipped: Skipped) -> list[Chat]:
     if "chats" not in export:
         return [_chat(export, "", skipped)]
     listed = [c for part in ("chats", "left_chats") for c in _list(mapping(export.get(part), part), "list")]
-    return [_chat(mapping(chat, f"chat {n}"), f"chat {n}, ", skipped) for n, chat in enumerate(listed, 1)]
+    chats = []
+    for place, value in enumerate(listed, 1):
+        chat = mapping(value, f"chat {place}")
+        # Notes to oneself and login codes hold secrets, and a channel is nobody's conversation.
+        if (
+            re.search("saved_messages|verification_codes|replies|channel", str(chat.get("type")))
+            or chat.get("id") == 777000
+        ):
+            skipped.add(_("Saved messages, login codes and channels"), f"chat {place}")
+        else:
+            chats.append(_chat(chat, f"chat {place}, ", skipped))
+    return chats
 
 
 def _chat(chat: dict[str, Any], prefix: str, skipped: Skipped) -> Chat:
@@ -29,15 +40,16 @@ def _chat(chat: dict[str, Any], prefix: str, skipped: Skipped) -> Chat:
     # Only in a supergroup does a bot see the same message ids as a person.
     is_shared = "supergroup" in kind and bool(number)
     lines = list(_lines(_list(chat, "messages"), prefix, "" if is_shared else "export:", skipped))
+    names = (string(chat.get("name"), f"{prefix}name"), number)
     if number and "group" in kind:
         ref = f"telegram:-{10**12 + int(number) if is_shared and number.isdecimal() else number}"
-        return Chat(ref, lines, is_group=True)
+        return Chat(ref, lines, is_group=True, names=names)
     first = digest(repr((lines[0].at, lines[0].text))) if lines else ""
     bot = (
         next((n for n in lines if n.speaker_id == f"telegram:{number}"), None) if kind == "bot_chat" else None
     )
     # Every user's chat with one bot has that bot's id.
-    return Chat(f"telegram:export:{f'{number}:' if number else ''}{first}", lines, character=bot)
+    return Chat(f"telegram:export:{f'{number}:' if number else ''}{first}", lines, character=bot, names=names)
 
 
 def _lines(messages: list[Any], prefix: str, id_prefix: str, skipped: Skipped) -> Iterator[Line]:

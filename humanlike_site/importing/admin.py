@@ -56,6 +56,12 @@ class UploadForm(forms.ModelForm):
     user = _text(_("User"), _("Whose chat it is, or whom memories with no user are about."))
     scene = _text(_("Scene"), _("The scene that it belongs to."))
     speaker = _text(_("Speaker"), _("The name, in a chat, of whom the character plays."), None)
+    chat = _text(_("Chat"), _("Of a file with several chats, the name of the only one to take."), None)
+    public = forms.BooleanField(
+        label=_("Every user may hear the rows that have no user"),
+        required=False,
+        widget=widgets.UnfoldBooleanWidget,
+    )
     conversation = _text(_("Conversation"), _("The id for a chat. One from the file by default."))
     novel = _text(_("Novel"), _("A manuscript's id. The file's name by default."))
     timezone = _text(_("Time zone"), _("For times with no zone. The character's by default."), validate_zone)
@@ -78,7 +84,19 @@ class UploadAdmin(ScopedAdmin):
         (None, {"fields": ["workspace", "upload", "character", "dry_run", "replace"]}),
         (
             _("If the file does not say"),
-            {"fields": ["user", "scene", "speaker", "conversation", "novel", "timezone", "date_order"]},
+            {
+                "fields": [
+                    "user",
+                    "scene",
+                    "speaker",
+                    "chat",
+                    "public",
+                    "conversation",
+                    "novel",
+                    "timezone",
+                    "date_order",
+                ]
+            },
         ),
     ]
 

@@ -61,7 +61,8 @@ def import_card(job: Job, card: Card) -> None:
         if not is_same:
             patch_character(job.access, plan.character, values)
         picture = card.picture or (stored.picture if stored else b"")
-        StoredCard(character=plan.character, whole=card.whole, picture=picture).save()
+        if not (stored and is_same) or replacing:
+            StoredCard(character=plan.character, whole=card.whole, picture=picture).save()
         for memory in dropped:
             delete_memory(job.access, memory)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Any
 
@@ -12,8 +12,8 @@ from django.utils.translation import gettext_noop as _
 from context.conversations.history import Writer
 from context.conversations.models import Conversation, Message, Role
 from context.conversations.opening import Address, lock, lookup, open_conversation
-from context.conversations.transcript import draft, enter, place
-from humanlike_site.files.chats import Chat, id_from
+from context.conversations.transcript import draft, enter, place, remove
+from humanlike_site.files.chats import Chat, digest, id_from
 from humanlike_site.files.times import in_zone
 from humanlike_site.importing.job import Job
 from memory import limits
@@ -30,10 +30,11 @@ class _Plan:
     # Whether it is a group, or else its user.
     given: dict[str, Any]
     new: list[dict[str, Any]]
+    gone: list[str]
 
 
 def import_chats(job: Job, chats: Sequence[Chat]) -> None:
-    chats = [chat for chat in chats if chat.lines]
+    chats = _chosen([chat for chat in chats if chat.lines], job.options.get("chat"))
     for option in ("conversation", "user"):
         if option in job.options and len(chats) > 1:
             raise Problem.at(option, f"The file holds {len(chats)} chats, so leave this out.")
@@ -50,9 +51,18 @@ def import_chats(job: Job, chats: Sequence[Chat]) -> None:
     ):
         names = list(dict.fromkeys(line.speaker or line.speaker_id for chat in chats for line in chat.lines))
         raise Problem.at("speaker", f"Nobody here is called '{speaker}'. It has: {', '.join(names[:10])}.")
-    plans = [plan for chat in chats if (plan := _plan(job, character, chat)).new]
+    plans = [plan for chat in chats if (plan := _plan(job, character, chat)).new or plan.gone]
     if not job.dry_run:
         _write(job, plans)
+
+
+def _chosen(chats: list[Chat], wanted: str | None) -> list[Chat]:
+    found = [chat for chat in chats if not wanted or wanted.casefold() in map(str.casefold, chat.names)]
+    if wanted and not found:
+        names = ", ".join(chat.names[0] for chat in chats[:20] if chat.names)
+        raise Problem.at("chat", f"No chat here is called '{wanted}'. It has: {names}.")
+    # Of an account's many bots, none is the character just for being a bot.
+    return [replace(chat, character=None) for chat in found] if found[1:] else found
 
 
 def _called(chat: Chat, *names: str) -> str | None:
@@ -70,7 +80,6 @@ def _plan(job: Job, character: Character, chat: Chat) -> _Plan:
         or _called(chat, character.name, character.ref)
     )
     users = list(dict.fromkeys(line.speaker_id for line in chat.lines if line.speaker_id != own))
-    address = Address(character.ref, job.options.get("conversation") or chat.id)
     given: dict[str, Any] = {"group": chat.is_group or len(users) > 1}
     if not given["group"]:
         given["user_id"] = job.options.get("user") or next(iter(users), f"{chat.id.partition(':')[0]}:user")
@@ -83,25 +92,41 @@ def _plan(job: Job, character: Character, chat: Chat) -> _Plan:
         job.skipped.add(
             _("Chats taken as a group, since 'speaker' does not say whom the character plays"), chat.id
         )
-    known = _known(job, address, given)
+    # One file that is read in two ways makes two conversations.
+    reading = "" if chat.is_group else ":group" if given["group"] else f":{digest(given['user_id'])[:6]}"
+    address = Address(character.ref, job.options.get("conversation") or chat.id[:120] + reading)
+    known, sent = _known(job, address, given)
+    gone = (
+        sorted(known - {line.id for line in chat.lines})
+        if chat.ids_follow_text and address.conversation.startswith(chat.id)
+        else []
+    )
     new = []
     for row in _rows(chat, own or "", given, job.zone(character)):
-        if row["message_id"] not in known:
+        # What the character sent here itself has another id in the export.
+        if row["message_id"] not in known and not (row["role"] == Role.CHARACTER and row["text"] in sent):
             known.add(row["message_id"])
             new.append(row)
+    if job.options.get("replace"):
+        job.updated["messages"] += len(gone)
+    else:
+        while gone:
+            job.skipped.add(_("Messages that the file no longer has. 'replace' removes them"), gone.pop())
     job.note("conversations", address.conversation)
     job.added["messages"] += len(new)
     job.unchanged["messages"] += len(chat.lines) - len(new)
-    return _Plan(address, given, new)
+    return _Plan(address, given, new, gone)
 
 
-def _known(job: Job, address: Address, given: dict[str, Any]) -> set[str]:
+def _known(job: Job, address: Address, given: dict[str, Any]) -> tuple[set[str], set[str]]:
+    """The ids of its messages that are no replies, and the texts of those that are."""
     if not (conversation := lookup(job.access, address)):
-        return set()
+        return set(), set()
     if (conversation.person and conversation.person.ref) != given.get("user_id"):
         message = f"'{address.conversation}' exists with other users. Erase it, or name another conversation."
         raise Problem.at("conversation", message, Reason.CONVERSATION_DIFFERS)
-    return set(conversation.messages.values_list("ref", flat=True))
+    others, replies = conversation.messages.filter(reply_ref=""), conversation.messages.exclude(reply_ref="")
+    return set(others.values_list("ref", flat=True)), set(replies.values_list("document__text", flat=True))
 
 
 def _rows(chat: Chat, own: str, given: dict[str, Any], zone: tzinfo) -> list[dict[str, Any]]:
@@ -130,9 +155,13 @@ def _write(job: Job, plans: Sequence[_Plan]) -> None:
         with transaction.atomic():
             for conversation, _messages in sorted(written, key=lambda pair: pair[0].pk):
                 lock(conversation)
+            for plan, (conversation, _messages) in zip(plans, written, strict=True):
+                for refs in batches(plan.gone):
+                    remove(conversation, conversation.messages.filter(ref__in=refs, starts_turn=False))
             staged.publish()
             for conversation, messages in written:
-                enter(conversation, messages)
+                if messages:
+                    enter(conversation, messages)
 
 
 def _stage(

@@ -32,6 +32,10 @@ class ImportOptions(Shape):
     date_order = Choice(
         DATE_ORDERS, required=False, help_text="What 01/02/2026 means, if the file does not show."
     )
+    chat = Name(required=False, help_text="Of a file with several chats, only the one with this name or id.")
+    public = serializers.BooleanField(
+        default=False, help_text="Confirms that every user may hear the rows that have no user."
+    )
     replace = serializers.BooleanField(default=False, help_text="Overwrite what is there with other values.")
     dry_run = serializers.BooleanField(
         default=False, help_text="Report what would happen, and change nothing."

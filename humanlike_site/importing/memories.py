@@ -38,13 +38,19 @@ _DEFAULT_TRIGGERS = {"keys": [], "secondary": [], "logic": "AND_ANY", "case_sens
 
 
 def import_memories(job: Job, rows: Sequence[Row]) -> None:
-    by_character = defaultdict(list)
+    by_character, has_users = defaultdict(list), any("person" in row.values for row in rows)
     for row in rows:
         for name, option in (("person", "user"), ("scene", "scene")):
             if option in job.options:
                 row.values.setdefault(name, job.options[option])
         owners = (Memory.Kind.INTERACTION, "person"), (Memory.Kind.SCENE, "scene")
         row.values["kind"] = next((kind for kind, owner in owners if owner in row.values), Memory.Kind.SELF)
+        if "person" not in row.values and not job.options.get("public"):
+            if row.suspect:
+                message = f"Is '{row.suspect}' the user? Rename it to userId, or set 'public' if anyone may hear this."
+                raise Problem.at(row.where, message)
+            if has_users and row.suspect is not None:
+                job.skipped.add(_("Rows with no user, which every user may hear"), row.where)
         by_character[row.values.get("character")].append(row)
     if "character" in job.options:
         if len(by_character.keys() - {None}) > 1:
@@ -69,6 +75,7 @@ class Plan:
             if not (memory := self._match(key, values)):
                 self.new.append((key, values))
                 job.added[_noun(values)] += 1
+                self._check_for_public_copy(row, values)
             elif not (changes := _changes(memory, values)):
                 job.unchanged[_noun(values)] += 1
             elif job.options.get("replace"):
@@ -81,6 +88,18 @@ class Plan:
 
     def ref_of(self, key: str) -> str:
         return f"mem_{blake2b(f'{self.character.pk}:{key}'.encode(), digest_size=10).hexdigest()}"
+
+    def _check_for_public_copy(self, row: Row, values: Values) -> None:
+        """An earlier import of the same row may have lacked its user."""
+        public = values | {"kind": Memory.Kind.SELF, "person": None}
+        for pk in self._by_identity.get(_identity(public), ()) if "person" in values else ():
+            if self.job.options.get("replace") and (memory := _memory_with.first(pk)):
+                self.edits.append((memory, {"deleted": True}))
+                self.job.updated["self_memories"] += 1
+            else:
+                self.job.skipped.add(
+                    _("Also there for every user to hear. 'replace' deletes that copy"), row.where
+                )
 
     def _check_groups(self, rows: Sequence[Row]) -> None:
         named = {row.values["group"] for row in rows if "group" in row.values}
@@ -131,8 +150,7 @@ class Plan:
                 self.job.skipped.add(_("Repeats of an earlier row"), row.where)
                 continue
             seen.add(whole)
-            # Only our own ids are unique: every spreadsheet has a row 1.
-            key = values["id"] if values.get("id", "").startswith("mem_") else repr(_identity(values))
+            key = _key(values)
             alike[key] += 1
             yield f"{key}#{alike[key]}", row, values
 
@@ -216,6 +234,17 @@ class _Stager:
         return memory
 
 
+def _key(values: Values) -> str:
+    """What stays the same when a row is edited, if anything does."""
+    if values.get("id", "").startswith("mem_"):  # Only our own ids are unique: every spreadsheet has a row 1.
+        return str(values["id"])
+    *whose, content, keys = _identity(values)
+    entry = values.get("metadata", {}).get("entry") if values.get("source") == SOURCE else None
+    if isinstance(entry, dict) and "id" in entry and (keys or entry.get("comment")):
+        return repr((whose, entry.get("id"), keys or entry["comment"]))
+    return repr((whose, content, keys))
+
+
 def _identity(values: Mapping[str, Any]) -> tuple[Any, ...]:
     keys = tuple(values.get("triggers", {}).get("keys", ()))
     return (str(values["kind"]), *(values.get(name) for name in _WHOSE[1:]), values["content"], keys)
@@ -229,7 +258,11 @@ def _changes(memory: Memory, values: Values) -> Values:
     wanted = {"deleted": False} | {name: value for name, value in values.items() if name not in _ORIGIN}
     if "triggers" in wanted and wanted.pop("triggers") != _without_defaults(memory.triggers):
         wanted["triggers"] = dict.fromkeys(_DEFAULT_TRIGGERS) | values["triggers"]
-    if memory.source == SOURCE and memory.source_ref != values.get("source_ref"):
+    if (
+        memory.source == SOURCE
+        and memory.source_ref != values.get("source_ref")
+        and memory.content == values["content"]
+    ):
         return {}  # The same entry, in a card and in the World Info that goes with it.
     return {name: value for name, value in wanted.items() if getattr(memory, name) != value}
 

@@ -1,13 +1,17 @@
 """What our commands share."""
 
+import sys
 from argparse import ArgumentTypeError
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from getpass import getpass
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError
 from rest_framework import serializers
+from tqdm import tqdm
 
 from memory.api.problems import as_problem
 from memory.errors import Problem
@@ -40,3 +44,25 @@ def ref(value: str) -> str:
     except ValidationError as error:
         raise ArgumentTypeError(error.messages[0]) from None
     return value
+
+
+@contextmanager
+def progress_bar(title: str, shown: bool = True) -> Iterator[Callable[[int, int], None]]:
+    with tqdm(desc=title, unit=" rows", delay=0.3, leave=False, disable=not shown) as bar:
+
+        def progress(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield progress
+
+
+def passphrase(ask: bool, twice: bool = False) -> str:
+    if settings.HUMANLIKE_BACKUP_PASSPHRASE or not ask:
+        return settings.HUMANLIKE_BACKUP_PASSPHRASE
+    if not sys.stdin.isatty():
+        raise CommandError("An encrypted backup needs a passphrase. Set HUMANLIKE_BACKUP_PASSPHRASE.")
+    typed = getpass("Passphrase: ").strip()
+    if not typed or (twice and getpass("Again: ").strip() != typed):
+        raise CommandError("The passphrase is empty, or the two differ.")
+    return typed

@@ -4,7 +4,7 @@ from uuid import uuid4
 
 from django.contrib.admin.models import LogEntry
 from django.contrib.contenttypes.models import ContentType
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from context.conversations.models import Conversation, Message
@@ -12,6 +12,7 @@ from context.conversations.opening import lock
 from context.conversations.transcript import remove
 from humanlike_site.controller.tabs import clear_tabs
 from humanlike_site.importing.uploads import forget_uploads
+from humanlike_site.sqlite import journal
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.characters.models import Character, Person
@@ -73,7 +74,7 @@ def erase_user(access: Access, person: Person) -> None:
         if access.characters is None:
             person.delete()
     indexes.forget(set(touched.values()))
-    transaction.on_commit(_empty_journal)
+    transaction.on_commit(journal.empty)
 
 
 def _lock_conversations(access: Access, person: Person) -> list[Conversation]:
@@ -104,10 +105,3 @@ def _forget_admin_log(access: Access, person: Person) -> None:
         entries = LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(rows.model))
         for batch in batches([str(pk) for pk in access.scope(rows).values_list("pk", flat=True)]):
             entries.filter(object_id__in=batch).delete()
-
-
-def _empty_journal() -> None:
-    """SQLite overwrites deleted rows, but its write-ahead log would keep their old pages."""
-    if connection.vendor == "sqlite":
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")

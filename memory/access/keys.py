@@ -3,12 +3,15 @@ import secrets
 from collections.abc import Collection
 from datetime import datetime
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
+from memory import metrics
 from memory.access.models import ApiKey, Right
 from memory.access.rights import Access
+from memory.access.throttle import Rate, wait_after_use
 from memory.errors import Problem, Reason
 from memory.prepared import Prepared
 
@@ -63,6 +66,16 @@ def authenticate(authorization: str) -> Access:
     if key.state != "active":
         raise Problem(Reason.UNAUTHENTICATED, f"This key is {key.state}.")
     return Access.of_key(key)
+
+
+def admit(authorization: str) -> Access:
+    """Authenticates a new request, and counts it towards its key's limit."""
+    access, rate = authenticate(authorization), Rate(*settings.HUMANLIKE_RATE_LIMIT)
+    if rate.times and (wait := wait_after_use(f"key:{_digest(authorization.split()[1])[:32]}", rate)):
+        metrics.REFUSALS.labels("rate").inc()
+        message = f"This key may make {rate.times:,} requests in {rate.seconds:,} s. Try again in {wait} s."
+        raise Problem(Reason.RATE_LIMITED, message, retry_after=wait)
+    return access
 
 
 def live_keys(workspace_id: int) -> set[int]:

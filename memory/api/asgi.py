@@ -26,11 +26,20 @@ def problem_from(error: Exception) -> Problem:
     return SERVER_ERROR
 
 
-async def send_json(send: Send, status: int, body: Any, protocol: str = "http") -> None:
+async def send_problem(send: Send, problem: Problem, kind: str = "http") -> None:
+    """`kind` is the scope's type. A socket is refused with an HTTP answer, before its handshake."""
+    protocol = "websocket.http" if kind == "websocket" else "http"
+    await _send_json(send, problem.reason.status, problem.body(), problem.headers(), protocol)
+
+
+async def send_json(send: Send, body: Any) -> None:
+    await _send_json(send, 200, body, {}, "http")
+
+
+async def _send_json(send: Send, status: int, body: Any, more: dict[str, str], protocol: str) -> None:
     content = json.dumps(body, ensure_ascii=False).encode()
-    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(content))]
-    if status == 401:
-        headers.append((b"www-authenticate", b"Bearer"))
+    named = {"Content-Type": "application/json", "Content-Length": str(len(content)), **more}
+    headers = [(name.lower().encode(), value.encode()) for name, value in named.items()]
     await send({"type": f"{protocol}.response.start", "status": status, "headers": headers})
     await send({"type": f"{protocol}.response.body", "body": content})
 

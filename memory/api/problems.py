@@ -23,10 +23,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> JsonResponse 
 
 
 def respond(problem: Problem) -> JsonResponse:
-    response = JsonResponse(problem.body(), status=problem.reason.status)
-    if problem.reason is Reason.UNAUTHENTICATED:
-        response["WWW-Authenticate"] = "Bearer"
-    return response
+    return JsonResponse(problem.body(), status=problem.reason.status, headers=problem.headers())
 
 
 def as_problem(error: Exception) -> Problem | None:
@@ -45,7 +42,7 @@ def as_problem(error: Exception) -> Problem | None:
             return Problem(Reason.NOT_FOUND, "What this request names was deleted while it ran.")
         case OperationalError() | InterfaceError():
             logger.error("The database is unavailable: %s", error)
-            return Problem(Reason.UNAVAILABLE, "The database is unavailable. Try again.")
+            return Problem(Reason.UNAVAILABLE, "The database is unavailable. Try again.", retry_after=1)
     return None
 
 

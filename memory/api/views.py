@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from memory.access.keys import authenticate
+from memory.access.keys import admit
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.api.fields import Shape
@@ -46,7 +46,7 @@ class View(APIView):
     query: dict[str, Any]
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        self.access = authenticate(request.META.get("HTTP_AUTHORIZATION", ""))
+        self.access = admit(request.META.get("HTTP_AUTHORIZATION", ""))
         for name, value in kwargs.items():
             try:
                 validate_ref(value)

@@ -1,6 +1,7 @@
 """The optional language model: any OpenAI-compatible server. The operator names it, so no address policy applies."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import httpx2
 from django.conf import settings
 
-from memory import limits
+from memory import limits, metrics
 from memory.llm.answers import without_reasoning
 
 _TICK_SECONDS = 0.25
@@ -35,15 +36,22 @@ def is_used_for(task: str) -> bool:
 
 def complete(messages: Sequence[dict[str, str]], is_wanted: Callable[[], bool] = lambda: True) -> str:
     """One attempt. `is_wanted` is asked while waiting: hanging up lets the server stop working on it."""
+    began = time.perf_counter()
     with asyncio.Runner() as runner:
         asking = runner.get_loop().create_task(_ask(messages))
         # The loop runs only while waiting, so `is_wanted` may use the database.
         while not runner.run(asyncio.wait([asking], timeout=_TICK_SECONDS))[0]:
             if not is_wanted():
                 raise Abandoned
-        answer = without_reasoning(_content_of(asking.result()))
-    if not answer:
-        raise ModelError("model_empty", "The model's answer was empty.")
+    outcome = "ok"
+    try:
+        if not (answer := without_reasoning(_content_of(asking.result()))):
+            raise ModelError("model_empty", "The model's answer was empty.")
+    except ModelError as error:
+        outcome = error.reason
+        raise
+    finally:
+        metrics.MODEL_SECONDS.labels(outcome).observe(time.perf_counter() - began)
     return answer[: limits.TEXT_LENGTH]
 
 

@@ -106,7 +106,12 @@ class Memory(Scoped):
     class Meta:
         verbose_name = _("memory")
         verbose_name_plural = _("memories")
-        indexes = [models.Index(fields=["person", "character", "slot"], name="memory_slot")]
+        indexes = [
+            models.Index(fields=["person", "character", "slot"], name="memory_slot"),
+            models.Index(
+                fields=["expires_at"], condition=models.Q(expires_at__isnull=False), name="memory_expiry"
+            ),
+        ]
         constraints = [
             models.CheckConstraint(
                 condition=models.Q(kind="SELF_MEMORY", person=None, scene=None)

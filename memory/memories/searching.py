@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from django.utils import timezone
 
+from memory import metrics
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.characters.models import Character, Person, Scene
@@ -42,12 +43,14 @@ def require_user_or_curator(access: Access, user: str | None) -> None:
         raise Problem.at("userId", "Name the user. Reading across users needs the 'curate' right.")
 
 
+@metrics.timed(metrics.SEARCH_SECONDS, "memories")
 def search_memories(
     access: Access, character: Character, search: Search
 ) -> list[tuple[Memory | Relationship, Hit]]:
     """With no query, the most important and then the latest come first."""
     access.require(Right.READ)
     hits = rank_memories(access, character, search)
+    metrics.searched("memories", [hit.score for hit in hits])
     ids = [hit.document_id for hit in hits]
     found: dict[int, Memory | Relationship] = {
         memory.document_id: memory

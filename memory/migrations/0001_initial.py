@@ -897,6 +897,12 @@ class Migration(migrations.Migration):
             model_name="memory",
             index=models.Index(fields=["person", "character", "slot"], name="memory_slot"),
         ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("expires_at__isnull", False)), fields=["expires_at"], name="memory_expiry"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="memory",
             constraint=models.CheckConstraint(

@@ -1,5 +1,6 @@
 """The event log. An event is written in the transaction of the change that it tells of."""
 
+import time
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from context.conversations.models import Conversation
+from memory import metrics
 from memory.api.fields import rfc3339
 from memory.database import advance
 from memory.errors import Problem, Reason
@@ -21,14 +23,22 @@ PAGE = 500
 Frame = dict[str, Any]
 # By workspace: who in this process is handed each commit's events, and so need not read them back.
 followers: dict[int, Callable[[list[Frame]], None]] = {}
-_ends = Prepared(lambda workspace: EventLog.objects.filter(pk=workspace).values_list("pruned", "newest"))
+_ends = Prepared(
+    lambda workspace: EventLog.objects.filter(pk=workspace).values_list("pruned", "newest", "gaps")
+)
 
 
 class Span(NamedTuple):
     pruned: int = 0
     newest: int = 0
+    gaps: Sequence[Sequence[int]] = ()
 
     def check(self, cursor: int) -> None:
+        if any(start < cursor < end for start, end in self.gaps):
+            message = (
+                f"The cursor {cursor} is past the backup that was restored. The log is now at {self.newest}."
+            )
+            raise Problem.at("after", message, Reason.CURSOR_GONE)
         if not self.pruned <= cursor <= self.newest:
             where = "ahead of" if cursor > self.newest else "older than"
             message = (
@@ -70,6 +80,12 @@ def append(workspace_id: int, events: Sequence[Event], now: datetime) -> None:
 
 
 def _publish(workspace_id: int, events: Sequence[Event]) -> None:
+    for event in events:
+        metrics.EVENTS.labels(event.type).inc()
+        if event.type == EventType.CHUNK:
+            metrics.LATENESS.observe(
+                max(0, time.time() - datetime.fromisoformat(event.data["due_at"]).timestamp())
+            )
     if follower := followers.get(workspace_id):
         follower([frame(event) for event in events])
     wake_others(workspace_id)
@@ -115,3 +131,13 @@ def prune(now: datetime) -> None:
             with transaction.atomic():
                 EventLog.objects.filter(pk=workspace_id, pruned__lt=old[-1]).update(pruned=old[-1])
                 events.filter(seq__lte=old[-1]).delete()
+
+
+def skip_ahead(workspaces: Any, logs: Any) -> None:
+    """After a restore, on the models of the backup's release. By the clock, so that two restores differ too."""
+    for workspace_id in workspaces.objects.values_list("pk", flat=True):
+        ends, _ = logs.objects.get_or_create(workspace_id=workspace_id)
+        # In microseconds, which JavaScript's numbers hold exactly until the year 2255.
+        newest = max(time.time_ns() // 1000, ends.newest + 10**9)
+        ends.gaps, ends.newest = [*ends.gaps, [ends.newest, newest]], newest
+        ends.save()

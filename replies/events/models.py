@@ -24,6 +24,8 @@ class EventLog(models.Model):
     newest = models.BigIntegerField(default=0)
     # Events up to this `seq` are gone, so a cursor below it has missed some.
     pruned = models.BigIntegerField(default=0)
+    # Each restore jumps from one `seq` to another. A cursor in between has seen events that the backup lacked.
+    gaps = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return f"log of workspace {self.pk}"

@@ -6,7 +6,16 @@ from contextlib import suppress
 
 from rest_framework import serializers
 
-from memory.api.asgi import Receive, Scope, Send, first_of, problem_from, send_json, until_disconnected
+from memory.api.asgi import (
+    Receive,
+    Scope,
+    Send,
+    first_of,
+    problem_from,
+    send_json,
+    send_problem,
+    until_disconnected,
+)
 from memory.database import in_thread
 from memory.errors import Problem, Reason
 from replies.events.consumers import Lease
@@ -34,11 +43,10 @@ async def poll(scope: Scope, receive: Receive, send: Send) -> None:
         subscription = await in_thread(Subscription.of, scope, PollQuery)
         page = await first_of(_answer(subscription), until_disconnected(receive))
     except Exception as error:
-        problem = problem_from(error)
-        await send_json(send, problem.reason.status, problem.body())
+        await send_problem(send, problem_from(error))
     else:
         if page:
-            await send_json(send, 200, page._asdict())
+            await send_json(send, page._asdict())
 
 
 async def _answer(subscription: Subscription) -> Page:

@@ -6,7 +6,7 @@ from typing import Any, Self
 from django.http import QueryDict
 from rest_framework import serializers
 
-from memory.access.keys import authenticate
+from memory.access.keys import admit
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.api.asgi import authorization_of, check_origin
@@ -41,7 +41,7 @@ class Subscription:
     def of(cls, scope: dict[str, Any], shape: type[StreamQuery]) -> Self:
         """Authenticates an ASGI request."""
         check_origin(scope)
-        access = authenticate(authorization_of(scope))
+        access = admit(authorization_of(scope))
         access.require(Right.READ)
         if access.characters == frozenset():
             raise Problem(Reason.FORBIDDEN, "This key is limited to novels, which have no events.")

@@ -6,7 +6,7 @@ from typing import Any
 
 from channels.generic.websocket import AsyncWebsocketConsumer
 
-from memory.api.asgi import first_of, problem_from, send_json
+from memory.api.asgi import first_of, problem_from, send_problem
 from memory.api.parser import parse_json
 from memory.database import in_thread
 from memory.errors import Problem
@@ -26,8 +26,7 @@ class EventSocket(AsyncWebsocketConsumer):
         try:
             self._subscription = await in_thread(Subscription.of, dict(self.scope), StreamQuery)
         except Exception as error:
-            problem = problem_from(error)
-            await send_json(self.base_send, problem.reason.status, problem.body(), "websocket.http")
+            await send_problem(self.base_send, problem_from(error), "websocket")
             return
         try:
             # Before the handshake ends, so that "from now" includes whatever the client does next.

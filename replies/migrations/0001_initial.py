@@ -128,6 +128,7 @@ class Migration(migrations.Migration):
                 ),
                 ("newest", models.BigIntegerField(default=0)),
                 ("pruned", models.BigIntegerField(default=0)),
+                ("gaps", models.JSONField(default=list)),
             ],
         ),
         migrations.CreateModel(

@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from standardwebhooks import Webhook as Signer
 
-from memory import outbound
+from memory import metrics, outbound
 from replies.events.log import frame
 from replies.webhooks.models import Dispatch, Webhook
 from replies.webhooks.queue import due, give_up, remind, unleased
@@ -117,6 +117,7 @@ async def _attempt(http: httpx2.AsyncClient, dispatch: Dispatch) -> Outcome:
 
 @transaction.atomic
 def _record(dispatch: Dispatch, outcome: Outcome) -> None:
+    metrics.WEBHOOKS.labels("error" if outcome.error else "ok").inc()
     now, webhook = timezone.now(), Webhook.objects.filter(pk=dispatch.webhook_id)
     back_off = timedelta(seconds=min(2**dispatch.attempts, _LONGEST_BACK_OFF))
     result = (

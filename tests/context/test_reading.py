@@ -68,12 +68,10 @@ def test_a_fact_keeps_its_negation_its_date_and_its_subject():
     ).wording.startswith("Olives never")
     dated = fact_of({"quote": "我的膝盖昨天好了", "date": "2026-03-01"}, "我的膝盖昨天好了。", TODAY)
     assert dated.wording == "我的膝盖昨天好了 (2026-03-01)"
-    assert (
-        fact_of(
-            {"quote": "lives in Oslo", "topic": "home", "value": "Oslo"}, "My sister lives in Oslo", TODAY
-        ).slot
-        != "home"
-    )
+    for text in ("My sister lives in Oslo and I miss her", "I never lived in Oslo", "我姐姐住在 Oslo"):
+        assert not fact_of({"quote": text, "topic": "home", "value": "Oslo"}, text, TODAY).slot.startswith(
+            "home"
+        )
 
 
 def test_a_failing_model_holds_nothing_up_and_catches_up_later(chat, memories, model, clock):

@@ -132,3 +132,13 @@ def test_a_key_imports_and_exports_only_within_its_reach(make_api):
     bot = make_api(rights=["read", "write"])
     bot.upload(CARD, 201)
     assert "userId" in bot.get("/api/v1/characters/mira/export?format=csv", 400)["message"]
+
+
+def test_an_edited_entry_never_stands_beside_its_old_text(api, memories):
+    alive, dead = (
+        {"entries": {"0": {"uid": 0, "key": ["king"], "content": text}}} for text in ("Alive.", "Dead.")
+    )
+    api.upload(alive, character="mira")
+    assert api.upload(dead, 200, character="mira")["skipped"][0]["count"] == 1
+    api.upload(dead, character="mira", replace=True)
+    assert [memory["content"] for memory in memories.own()] == ["Dead."]

@@ -81,3 +81,25 @@ def test_a_manuscript_is_told_from_a_table(api, novel):
     assert api.upload(book + "At last.", 409, novel="book")["reason"] == "not_empty"
     assert novel.chapters()[-1]["text"] == "It stopped."
     assert "header" in api.upload("Sam has a cat,u1\n", 400, character="mira")["message"]
+
+
+def test_an_accounts_secrets_are_left_out_and_one_chat_can_be_chosen(api):
+    others = [
+        TELEGRAM | {"type": "saved_messages"},
+        TELEGRAM | {"id": 777000},
+        TELEGRAM | {"name": "Bo", "id": 8},
+    ]
+    account = {"chats": {"list": [TELEGRAM, *others]}}
+    assert len(api.upload(account, character="mira")["conversations"]) == 2
+    assert api.upload(account, character="mira", chat="sam", speaker="9")["added"] == {"messages": 2}
+
+
+def test_an_edited_sillytavern_message_replaces_the_old_one_when_asked(api):
+    chat = samples.sillytavern(1718800000, 1718800060)
+    api.upload(chat)
+    edited = chat.replace(b"Line 0", b"Edited")
+    assert api.upload(edited, dry_run=True)["skipped"][0]["count"] == 1
+    assert [message["text"] for message in messages_of(api, api.upload(edited, replace=True))] == [
+        "Edited",
+        "Line 1",
+    ]

@@ -3,6 +3,7 @@ import io
 import json
 from datetime import date
 
+import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -78,6 +79,12 @@ def test_a_table_as_people_save_it_equals_a_clean_one(api, kind, clock):
         ("content,user\n,u1", "row 2, content"),
         ("content,user,kind\nA,,interaction", "row 2, memoryType"),
         ("content,usrid\nA secret,u1", "Is 'usrid' the user?"),
+        ("ID (user),content\nalice,A secret", "Is 'ID (user)' the user?"),
+        (",content\nalice,A secret", "Is '(no header)' the user?"),
+        ("QQ,content\n1234567,A secret", "row 2: Is 'QQ' the user?"),
+        ('{"memory": "A secret", "metadata": {"user_id": "a"}}', "Is 'user_id' the user?"),
+        ('[{"role": "user", "content": "A secret"}]', "chat log"),
+        ("content,user\nA,5.12346E+11", "row 2, userId: A spreadsheet has rounded"),
         ("content,text\nA,B", "both mean content"),
         ("content,user\nA,a/b", "row 2, userId"),
     ],
@@ -85,6 +92,20 @@ def test_a_table_as_people_save_it_equals_a_clean_one(api, kind, clock):
 def test_an_ambiguous_table_names_the_row_and_imports_nothing(api, table, named):
     assert named in api.upload(table, 400, character="mira")["message"]
     assert api.get("/api/v1/characters")["total"] == 0
+
+
+def test_a_merged_cell_holds_for_each_row_and_a_public_copy_can_be_taken_back(api, memories):
+    api.upload(",content,remark\n1,Second,seen on a walk", character="mira")
+    book = openpyxl.load_workbook(
+        io.BytesIO(samples.xlsx([["user", "content"], ["u1", "First"], [None, "Second"]]))
+    )
+    book.active.merge_cells("A2:A3")
+    book.save(file := io.BytesIO())
+    assert api.upload(file.getvalue(), character="mira", dry_run=True)["skipped"][0]["examples"] == [
+        "sheet 'Sheet', row 3"
+    ]
+    api.upload(file.getvalue(), character="mira", replace=True)
+    assert (memories.contents(), memories.own()) == (["First", "Second"], [])
 
 
 def test_the_order_of_dates_and_the_zone_can_be_given(api):
@@ -122,7 +143,7 @@ def test_an_edited_or_deleted_memory_is_overwritten_only_when_asked(api, memorie
     first, second = memories.about("007")
     memories.edit(first, content="Curated.")
     api.delete(memories.url(second))
-    assert api.upload(samples.csv(), 200, character="mira")["skipped"][0]["count"] == 2
+    assert api.upload(samples.csv(), 200, character="mira")["skipped"][-1]["count"] == 2
     assert memories.contents("007") == ["Curated."]
     assert api.upload(samples.csv(), character="mira", replace=True)["updated"] == {"interaction_memories": 2}
     assert memories.contents("007") == sorted(row[0] for row in ROWS[:2])

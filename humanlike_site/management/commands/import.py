@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from django.core.management import CommandError
 from rest_framework import serializers
-from tqdm import tqdm
 
 from humanlike_site.files.detecting import Content
 from humanlike_site.importing import importing
@@ -47,13 +47,14 @@ class Command(base.Command):
         for path, trial, job, content in checked:
             if not options["dry_run"]:
                 job.access = replace(workspace_access(workspace), actor="import")
-                self._write(path, job, content)
+                with base.explained(f"{path}: "), base.progress_bar(path.name) as job.progress:
+                    importing.store(job, content)
             self._print(path, (trial if options["dry_run"] else job).report(), flags["json"])
 
     def _check(
         self, files: list[Path], access: Access, options: dict[str, Any]
     ) -> list[tuple[Path, Job, Job, Content]]:
-        checked, follows = [], dict[str, str]()
+        checked, follows = list[tuple[Path, Job, Job, Content]](), dict[str, str]()
         for path in files:
             with base.explained(f"{path}: "), path.open("rb") as file:
                 job = Job(access, path.name, dict(options))
@@ -64,18 +65,10 @@ class Command(base.Command):
                 importing.store(trial, content)
             if job.format == "card":
                 follows = {"character": trial.targets["characters"][0]}
+                if any(job.format == "card" and job.targets == trial.targets for _path, job, *_ in checked):
+                    raise CommandError(f"{path}: An earlier card is for '{follows['character']}' too.")
             checked.append((path, trial, job, content))
         return checked
-
-    def _write(self, path: Path, job: Job, content: Content) -> None:
-        with base.explained(f"{path}: "), tqdm(desc=path.name, unit=" rows", delay=0.3, leave=False) as bar:
-
-            def progress(done: int, total: int) -> None:
-                bar.total = total
-                bar.update(done - bar.n)
-
-            job.progress = progress
-            importing.store(job, content)
 
     def _print(self, path: Path, report: dict[str, Any], as_json: bool) -> None:
         if as_json:

@@ -1,4 +1,3 @@
-import re
 from argparse import ArgumentParser, ArgumentTypeError
 from datetime import timedelta
 from typing import Any
@@ -7,13 +6,12 @@ from django.core.management import CommandError
 from django.db.models import Q
 from django.utils import timezone
 
+from humanlike_site.environment import span_of
 from humanlike_site.installation import migrate, workspace_access
 from humanlike_site.management import base
 from memory.access.keys import create_key, revoke_key
 from memory.access.models import ApiKey, Right
 from memory.access.rights import Access
-
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 class Command(base.Command):
@@ -99,6 +97,6 @@ def _rights(value: str) -> list[str]:
 
 
 def _duration(value: str) -> timedelta:
-    if not (match := re.fullmatch(r"([1-9]\d{0,4})([smhdw])", value)):
+    if not (span := span_of(value)):
         raise ArgumentTypeError("give a number and one of s, m, h, d, w, such as 30d")
-    return timedelta(**{_UNITS[match[2]]: int(match[1])})
+    return span

@@ -16,6 +16,7 @@ from humanlike_site.celery import THREADS, app, worker_options
 from humanlike_site.demo import add_demo
 from humanlike_site.installation import set_up
 from humanlike_site.sweeper import start_sweeper
+from memory import limits
 from replies.sweep import resume
 
 
@@ -48,14 +49,14 @@ class Command(BaseCommand):
                 threading.Thread(target=worker.start, name="worker", daemon=True).start()
             resume(alone=embedded)
             connection.close()
-            start_sweeper()
+            start_sweeper("web" if settings.REDIS_URL else "embedded")
             _serve(listener)
 
     def _announce(self, host: str, port: int, secrets: dict[str, str]) -> None:
         everywhere = host in ("0.0.0.0", "::", "")
         name = "127.0.0.1" if everywhere else f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(name)
-        url = f"http://{name}:{port}"
+        url = settings.HUMANLIKE_PUBLIC_URL or f"http://{name}:{port}"
         lines = {
             "Admin": f"{url}/admin/",
             "API docs": f"{url}/api/docs",
@@ -88,6 +89,12 @@ def _listen(host: str, port: int) -> socket.socket:
         raise CommandError(
             f"Cannot listen on {host}:{port}: {error}. Choose another --host or --port."
         ) from None
+    if hasattr(
+        socket, "TCP_USER_TIMEOUT"
+    ):  # Or a client that never reads would keep its connection for ever.
+        listener.setsockopt(
+            socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, settings.HUMANLIKE_CLIENT_TIMEOUT * 2000
+        )
     # asyncio turns Nagle's algorithm off, which saves 40 ms an answer, only if a socket says that it is TCP.
     return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach())
 
@@ -97,6 +104,7 @@ def _serve(listener: socket.socket) -> None:
 
     # A chunk crosses three threads, and by default each can wait 5 ms for the interpreter.
     sys.setswitchinterval(0.001)
+    _allow_many_sockets()
     # A full collection would otherwise walk all of Django, and pause every thread meanwhile.
     gc.freeze()
     gc.enable()
@@ -111,8 +119,20 @@ def _serve(listener: socket.socket) -> None:
         timeout_keep_alive=75,
         timeout_graceful_shutdown=2,
         ws="websockets-sansio",
-        ws_max_size=2**20,
+        ws_max_size=limits.FRAME_BYTES,
+        ws_ping_timeout=settings.HUMANLIKE_CLIENT_TIMEOUT,
+        forwarded_allow_ips=settings.HUMANLIKE_PROXIES,
         ws_per_message_deflate=False,
     )
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
+
+
+def _allow_many_sockets() -> None:
+    """Shells start with a limit of 256 or 1,024 open files."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = max(soft, settings.HUMANLIKE_CONNECTIONS + 4000)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))

@@ -31,7 +31,7 @@ class Command(BaseCommand):
         migrate()
         resume(alone=False)
         connection.close()
-        start_sweeper()
+        start_sweeper("worker")
         sys.setswitchinterval(0.001)
         gc.freeze()
         name = f"{os.getpid()}@{socket.gethostname()}"
