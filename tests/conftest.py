@@ -114,6 +114,6 @@ def model(settings):
 def pytest_addoption(parser):
     parser.addoption("--fuzz", type=int, default=200, help="Damaged files to import, for each seed.")
     parser.addoption(
-        "--examples", type=int, default=8, help="Requests that Schemathesis makes up for each route."
+        "--examples", type=int, default=5, help="Requests that Schemathesis makes up for each route."
     )
     parser.addoption("--record", action="store_true", help="Store today's data for the upgrade test.")

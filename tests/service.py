@@ -40,6 +40,13 @@ def accepts(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def altered(code):
+    """The `humanlike` command, with a fault put in."""
+    prepare = "import os, django, humanlike_site.cli as cli; cli.environment.prepare_home()"
+    set_up = "os.environ['DJANGO_SETTINGS_MODULE'] = 'humanlike_site.settings'; django.setup()"
+    return [sys.executable, "-c", "\n".join([prepare, set_up, code, "cli.main()"])]
+
+
 class Service:
     """Scaled out if TEST_DATABASE_URL is set: it then makes its own database, and runs its own Redis."""
 

@@ -21,14 +21,12 @@ CONVERSATIONS = 200
 
 
 def bare_sender(port, rate, count):
-    async def send_at(socket, due):
-        await asyncio.sleep(due - time.time())
-        data = {"due_at": datetime.fromtimestamp(due, UTC).isoformat()}
-        await socket.send(json.dumps({"type": "reply.chunk", "data": data}))
-
     async def handle(socket):
         start = time.time() + 2
-        await asyncio.gather(*(send_at(socket, start + (n + random.random()) / rate) for n in range(count)))
+        for n in range(count):
+            await asyncio.sleep((due := start + (n + random.random()) / rate) - time.time())
+            data = {"due_at": datetime.fromtimestamp(due, UTC).isoformat()}
+            await socket.send(json.dumps({"type": "reply.chunk", "data": data}))
 
     async def main():
         async with serve(

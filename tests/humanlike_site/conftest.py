@@ -30,6 +30,9 @@ def filled(api, access, settings, clock):
     open_tab(authenticate(api.headers["Authorization"]))
     run_upload(
         start_upload(
-            access, MARKUP, f"content,{MARKUP}\nx,y".encode(), {"character": "mira", "dry_run": True}
+            access,
+            MARKUP,
+            f"content,{MARKUP}\nx,y".encode(),
+            {"character": "mira", "dry_run": True, "public": True},
         ).pk
     )

@@ -39,6 +39,11 @@ def test_the_first_run_prints_working_secrets_once(embedded):
         {"HUMANLIKE_DELAY_FUNCTION": "no.such"},
         {"DATABASE_URL": "mysql://x"},
         {"REDIS_URL": "localhost"},
+        {"DATABASE_URL": "postgres://"},
+        {"HUMANLIKE_RATE_LIMIT": "fast"},
+        {"HUMANLIKE_RATELIMIT": "off"},
+        {"HUMANLIKE_LLM_URL": "http://127.0.0.1:1/v1"},
+        {"HUMANLIKE_BACKUP_DIR": __file__},
     ],
 )
 def test_a_wrong_setting_stops_start_up_and_is_named(embedded, setting):
@@ -55,3 +60,11 @@ def test_a_dotenv_file_is_read_as_windows_saves_it(embedded):
 
 def test_an_unknown_host_is_told_the_fix(service):
     assert "HUMANLIKE_ALLOWED_HOSTS" in service.http.get("/admin/", headers={"Host": "other.example"}).text
+
+
+def test_the_deployment_check_is_clean_behind_tls_and_otherwise_names_the_setting(embedded):
+    clean = embedded.run(
+        "check", "--deploy", "--fail-level", "WARNING", HUMANLIKE_PUBLIC_URL="https://a.example"
+    )
+    assert clean.returncode == 0, clean.stderr
+    assert "HUMANLIKE_PUBLIC_URL" in embedded.run("check", "--deploy").stderr
