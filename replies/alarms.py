@@ -19,6 +19,7 @@ from celery import current_app
 from django.db import close_old_connections, transaction
 
 from memory import background
+from memory.urgency import urgently
 
 logger = logging.getLogger(__name__)
 _SHORT_SECONDS = 1
@@ -55,7 +56,8 @@ def ringing(at: float) -> Iterator[None]:
         time.sleep(min(early, 0.1))
     token = _ringing.set(True)
     try:
-        yield
+        with urgently():
+            yield
     finally:
         _ringing.reset(token)
 

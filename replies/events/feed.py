@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections import Counter, deque
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections import Counter, defaultdict, deque
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from itertools import takewhile
 
 from django.db import Error as DatabaseError
@@ -30,7 +30,8 @@ class Feed:
         self.keys: Counter[int | None] = Counter()
         self.dead_keys: set[int] = set()
         self.newest: int | None = None
-        self.changed = asyncio.Event()
+        # By character, or None for all: who sleeps until there is an event for them.
+        self._sleepers: defaultdict[str | None, set[asyncio.Future[int]]] = defaultdict(set)
         self._recent: deque[log.Frame] = deque(maxlen=log.PAGE)
         self._woken, self._loop = asyncio.Event(), asyncio.get_running_loop()
         self.tasks = [
@@ -45,6 +46,20 @@ class Feed:
         events = list(takewhile(lambda event: event["seq"] > cursor, reversed(self._recent)))[::-1]
         return events if len(events) >= self.newest - cursor else None
 
+    @contextmanager
+    def sleeper(self, characters: Collection[str] | None) -> Iterator[asyncio.Future[int]]:
+        """Is given the last `seq` before an event of these characters. Other characters' events cost it nothing."""
+        future, wanted = self._loop.create_future(), [None] if characters is None else characters
+        for character in wanted:
+            self._sleepers[character].add(future)
+        try:
+            yield future
+        finally:
+            for character in wanted:
+                self._sleepers[character].remove(future)
+                if not self._sleepers[character]:
+                    del self._sleepers[character]
+
     def hand_over(self, events: list[log.Frame]) -> None:
         """Called on the thread that committed them."""
         dead = self._dead_keys()
@@ -56,7 +71,7 @@ class Feed:
             try:
                 if self.newest is None:
                     self.newest = (await in_thread(log.span, self.workspace_id)).newest
-                    self._announce()
+                    self._wake(self._sleepers, 0)
                 events, dead = await in_thread(self._look, self.newest)
             except DatabaseError as error:
                 logger.warning("Cannot read the event log, and will try again: %s", error)
@@ -80,15 +95,19 @@ class Feed:
             self._woken.set()  # Something came in between, and the database has it.
             return
         new = [event for event in events if event["seq"] > self.newest]
-        if new or not dead <= self.dead_keys:
-            self._recent.extend(new)
-            self.newest = new[-1]["seq"] if new else self.newest
+        if not dead <= self.dead_keys:
             self.dead_keys |= dead
-            self._announce()
+            self._wake(self._sleepers, self.newest)
+        if new:
+            self._wake({None, *(event["character_id"] for event in new)}, self.newest)
+            self._recent.extend(new)
+            self.newest = new[-1]["seq"]
 
-    def _announce(self) -> None:
-        self.changed.set()
-        self.changed = asyncio.Event()
+    def _wake(self, characters: Iterable[str | None], quiet_until: int) -> None:
+        for character in list(characters):
+            for sleeper in self._sleepers.get(character, ()):
+                if not sleeper.done():
+                    sleeper.set_result(quiet_until)
 
 
 _feeds: dict[int, Feed] = {}

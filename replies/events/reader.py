@@ -1,5 +1,6 @@
 """One client's place in the log. The websocket and the long poll both read through it."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -64,6 +65,7 @@ class Reader:
         self.subscription, self.feed, self.cursor = subscription, feed, cursor
         # A replay comes from the database, since the feed's copy may predate an erasure.
         self._caught_up = False
+        self._sleeper: asyncio.Future[int] | None = None
 
     async def read(self) -> list[log.Frame]:
         """What has happened since the last call. It does not wait."""
@@ -80,10 +82,21 @@ class Reader:
     async def next(self) -> list[log.Frame]:
         """Waits for at least one event. Safe to cancel."""
         while True:
-            changed = self.feed.changed
             if events := await self.read():
                 return events
-            await changed.wait()
+            if self._caught_up and self.cursor >= (self.feed.newest or 0):
+                with self.feed.sleeper(self.subscription.characters) as self._sleeper:
+                    try:
+                        await asyncio.shield(self._sleeper)
+                    finally:
+                        self.cursor, self._sleeper = self.passed, None
+
+    @property
+    def passed(self) -> int:
+        """The cursor, moved past the events that it has slept through."""
+        if self._sleeper is None:
+            return self.cursor
+        return max(self.cursor, self._sleeper.result() if self._sleeper.done() else self.feed.newest or 0)
 
 
 def check_key(subscription: Subscription, feed: Feed) -> None:

@@ -95,8 +95,8 @@ class EventSocket(AsyncWebsocketConsumer):
         """A quiet character's cursor follows the log, or it would fall off the end of it."""
         while True:
             await asyncio.sleep(LEASE.total_seconds() * 10)
-            if self._sent <= self._acknowledged < reader.cursor:
-                await in_thread(lease.acknowledge, reader.cursor)
+            if self._sent <= self._acknowledged < reader.passed:
+                await in_thread(lease.acknowledge, reader.passed)
 
     async def _fail(self, error: Exception) -> None:
         if isinstance(error, OSError):  # The client has gone.

@@ -20,7 +20,9 @@ from tests.benchmarks.measuring import fresh_service, megabytes
 from tests.service import accepts, free_port, until
 
 REPLY = ["I went down to the pier today.", "The wind took my hat.", "How was yours?"]
-WORDS = "cat sister exam garden train concert doctor recipe holiday neighbour bicycle novel storm market museum football".split()
+WORDS = (
+    "cat sister exam garden train concert doctor recipe holiday neighbour bicycle novel storm market".split()
+)
 LIMIT_MS = 100
 
 
@@ -90,7 +92,7 @@ class Load:
             process.cpu_percent()
         await asyncio.gather(*(self.turn(self.chance.uniform(0, seconds)) for _ in range(rate * seconds)))
         cpu = " ".join(f"{name} {process.cpu_percent():.0f}%" for name, process in processes.items())
-        while len(self.late) < rate * seconds * len(REPLY):
+        while len(self.late) < rate * seconds * len(REPLY):  # noqa: ASYNC110
             await asyncio.sleep(0.1)
         p50, p99, bare = *np.percentile(self.late, [50, 99]), np.percentile(self.bare, 99)
         late = f"late p50 {p50:.0f}, p99 {p99:.0f}, max {max(self.late):.0f} ms ({p99 / bare:.0f}x a bare sender's p99)"
