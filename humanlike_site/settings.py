@@ -156,7 +156,12 @@ def _database(url: str) -> dict[str, Any]:
     pool = {"min_size": 1, "max_size": HUMANLIKE_DATABASE_POOL, "timeout": 10}
     return database | {
         "CONN_HEALTH_CHECKS": True,
-        "OPTIONS": {"connect_timeout": 5, **database.get("OPTIONS", {}), "pool": pool},
+        "OPTIONS": {
+            "connect_timeout": 5,
+            "prepare_threshold": 2,
+            **database.get("OPTIONS", {}),
+            "pool": pool,
+        },
     }
 
 

@@ -3,13 +3,23 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
-from django.db import close_old_connections, connection, models
+from django.db import DEFAULT_DB_ALIAS, close_old_connections, connections, models
 
 P = ParamSpec("P")
 T = TypeVar("T")
 _threads = ThreadPoolExecutor(4, "database")
+
+
+def hot_cursor() -> Any:
+    """For a statement that runs again and again. PostgreSQL then parses and plans it once for each connection."""
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    cursor = database.cursor()
+    if database.vendor == "postgresql":
+        # Django's own cursor writes the values into the SQL.
+        cursor.cursor = database.Database.Cursor(database.connection)
+    return cursor
 
 
 def advance(model: type[models.Model], column: str, pk: int, by: int = 1) -> int:
@@ -19,7 +29,7 @@ def advance(model: type[models.Model], column: str, pk: int, by: int = 1) -> int
     were taken. An auto-increment id gives no such promise on PostgreSQL.
     """
     table, key = model._meta.db_table, model._meta.pk.column
-    with connection.cursor() as cursor:
+    with hot_cursor() as cursor:
         cursor.execute(
             f'UPDATE "{table}" SET "{column}" = "{column}" + %s WHERE "{key}" = %s RETURNING "{column}"',
             [by, pk],

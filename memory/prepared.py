@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.query import ModelIterable, get_related_populators
 
-from memory.database import batches
+from memory.database import batches, hot_cursor
 
 Row = TypeVar("Row")
 # What every database driver takes as it is.
@@ -45,7 +45,7 @@ class Prepared(Generic[Row]):
         connection = connections[DEFAULT_DB_ALIAS]
         adapt = connection.ops.adapt_datetimefield_value
         values = [adapt(value) if isinstance(value, datetime) else value for value in arguments]
-        with connection.cursor() as cursor:
+        with hot_cursor() as cursor:
             cursor.execute(sql, [values[p.place] if isinstance(p, _Slot) else p for p in parameters])
             return [convert(list(row)) for row in cursor.fetchall()]
 
@@ -98,7 +98,7 @@ def insert(instances: Sequence[models.Model]) -> None:
     """`bulk_create` for instances of one model, whose foreign keys are set by id or to saved rows."""
     connection = connections[DEFAULT_DB_ALIAS]
     start, slots, end, fields = _insertion(type(instances[0]))
-    with connection.cursor() as cursor:
+    with hot_cursor() as cursor:
         for batch in batches(instances):
             values = [
                 _stored(field, getattr(row, field.attname), connection) for row in batch for field in fields
@@ -113,7 +113,7 @@ def insert(instances: Sequence[models.Model]) -> None:
 def insert_rows(fields: Sequence[Any], rows: Sequence[Sequence[Any]]) -> None:
     """Plain values, with their own primary keys."""
     connection, columns = connections[DEFAULT_DB_ALIAS], ", ".join(f'"{field.column}"' for field in fields)
-    with connection.cursor() as cursor:
+    with hot_cursor() as cursor:
         cursor.executemany(
             f'INSERT INTO "{fields[0].model._meta.db_table}" ({columns}) VALUES ({", ".join(["%s"] * len(fields))})',
             [
@@ -130,7 +130,7 @@ def update(instance: models.Model, **values: Any) -> None:
     for name, value in values.items():
         setattr(instance, name, value)
     assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
-    with connection.cursor() as cursor:
+    with hot_cursor() as cursor:
         cursor.execute(
             f'UPDATE "{meta.db_table}" SET {assignments} WHERE "{meta.pk.column}" = %s',
             [*(_stored(f, getattr(instance, f.attname), connection) for f in fields), instance.pk],

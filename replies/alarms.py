@@ -8,15 +8,17 @@ import heapq
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
 from functools import cache
+from operator import call
 from typing import NamedTuple
 
 from celery import current_app
-from django.db import close_old_connections, transaction
+from django.db import close_old_connections, connection, transaction
 
 from memory import background
 from memory.urgency import urgently
@@ -66,6 +68,10 @@ class _Timer:
     def __init__(self) -> None:
         self._alarms: list[tuple[float, Alarm]] = []
         self._added = threading.Condition()
+        # SQLite has one writer. On PostgreSQL, one chunk need not wait for another's commit.
+        self._start: Callable[..., object] = (
+            call if connection.vendor == "sqlite" else ThreadPoolExecutor(4, "alarms").submit
+        )
         threading.Thread(target=self._run, name="alarms", daemon=True).start()
 
     def add(self, alarm: Alarm) -> None:
@@ -80,12 +86,16 @@ class _Timer:
                 while not self._alarms or self._alarms[0][0] > time.time():
                     self._added.wait(self._alarms[0][0] - time.time() if self._alarms else None)
                 at, alarm = heapq.heappop(self._alarms)
-            try:
-                current_app.tasks[alarm.task].run(alarm.conversation_id, at)
-            except Exception:
-                logger.exception("An alarm failed, so the sweeper will do its work.")
-            finally:
-                close_old_connections()
+            self._start(_ring, alarm, at)
+
+
+def _ring(alarm: Alarm, at: float) -> None:
+    try:
+        current_app.tasks[alarm.task].run(alarm.conversation_id, at)
+    except Exception:
+        logger.exception("An alarm failed, so the sweeper will do its work.")
+    finally:
+        close_old_connections()
 
 
 _timer = cache(_Timer)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from django.db import connection
 
+from memory.database import hot_cursor
 from memory.search.columns import STORED, Columns
 from memory.search.models import Document, Kind, Scope, Tombstone
 from memory.search.postings import Postings
@@ -98,6 +98,6 @@ class AllMemories(Index):
 
 
 def _fetch(sql: str, *parameters: int) -> list[Any]:
-    with connection.cursor() as cursor:
+    with hot_cursor() as cursor:
         cursor.execute(sql, parameters)
         return list(cursor.fetchall())

@@ -1,12 +1,14 @@
 """Many documents, all or nothing, with no long transaction: they are written inactive, and one update shows them."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from functools import partial
 from uuid import uuid4
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
@@ -29,7 +31,7 @@ class Staging:
 
     def add(self, documents: Sequence[Document]) -> None:
         """In a short transaction. Each document has its `scope_id`."""
-        now, by_scope = timezone.now(), defaultdict(list)
+        began, now, by_scope = time.monotonic(), timezone.now(), defaultdict(list)
         marks = [Staged(token=self.token, active=document.active, at=now) for document in documents]
         for document in documents:
             document.active = False
@@ -39,6 +41,9 @@ class Staging:
         for mark, document in zip(marks, documents, strict=True):
             mark.pk = document.pk
         insert(marks)
+        if connection.vendor == "sqlite":
+            # Another process's writer only tries now and then, and must find the lock free.
+            transaction.on_commit(partial(time.sleep, 2 * (time.monotonic() - began)))
         self._count += len(documents)
         self._scope_ids |= by_scope.keys()
 

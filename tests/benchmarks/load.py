@@ -147,6 +147,7 @@ class Load:
                     )
                 )
                 listeners.append(asyncio.create_task(self.listen(socket, late)))
+            await asyncio.sleep(3)
             await self.step(5, 4, "warming up, ")
             await (self.beside_an_import if options.importing else self.ramp)(options)
             for listener in listeners:
