@@ -170,7 +170,11 @@ def main():
         load = Load(service.start().api(), options.sockets)
         load.fill()
         asyncio.run(load.run(options, port))
-        print(f"{megabytes(service):.0f} MB")
+        found = load.api.metrics()
+        messages = options.sockets * 40 + next(load.turns) * (1 + len(REPLY)) + (options.importing or 0)
+        indexes = sum(value for name, value in found.items() if name[0] == "process_index_bytes")
+        print(f"{megabytes(service):.0f} MB in memory, {indexes / 2**20:.0f} of it indexes")
+        print(f"{found['database_bytes',] / messages:.0f} bytes on disk for each of {messages} messages")
 
 
 if __name__ == "__main__":
