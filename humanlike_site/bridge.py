@@ -10,26 +10,23 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from io import BytesIO
-from typing import Any, Self
+from typing import Any
 from urllib.parse import unquote_to_bytes
 
 from a2wsgi.wsgi import build_environ
-from django.conf import settings
 
+from humanlike_site.bodies import Room, busy, read_body
 from humanlike_site.monitoring.middleware import ARRIVED
 from memory import limits, metrics
 from memory.api.asgi import Receive, Scope, Send, send_problem
-from memory.api.parser import too_large
-from memory.errors import Problem, Reason
+from memory.errors import Problem
 from memory.pulse import pulse
 
 _TAKES_FILE = re.compile(
     r"/api/v1/novels/[^/]+/manuscript|/api/v1/imports|/admin/context/novel/.*|/admin/humanlike_site/upload/add/"
 )
-# Past these, a request is refused at once. It would be answered long after its client had given up.
+# Past this, a request is refused at once. It would be answered long after its client had given up.
 _MOST_WAITING = 1000
-_MOST_BYTES = 4 * limits.FILE_BYTES
-_SMALL_BYTES = 64 * 1024
 
 
 class Bridge:
@@ -41,7 +38,7 @@ class Bridge:
         try:
             _check_head(scope)
             if self._waiting >= _MOST_WAITING:
-                raise _busy()
+                raise busy()
             body = await read_body(
                 scope,
                 receive,
@@ -53,7 +50,7 @@ class Bridge:
         if body is not None:
             self._waiting += 1
             try:
-                with _Room() as room:
+                with Room() as room:
                     room.take(len(body), force=True)
                     start, content = await asyncio.get_running_loop().run_in_executor(
                         self._threads, self._call, scope, body, time.perf_counter()
@@ -98,49 +95,3 @@ def _check_head(scope: Scope) -> None:
         raise Problem.at("path", "Is not UTF-8.") from None
     if b"*" in dict(scope["headers"]).get(b"content-type", b"").partition(b";")[2].partition(b"boundary")[0]:
         raise Problem.at("Content-Type", "Takes no encoded parameter.")
-
-
-async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes | None:
-    """None if the client left."""
-    body, declared = bytearray(), int(dict(scope["headers"]).get(b"content-length", 0))
-    began, seconds = asyncio.get_running_loop().time(), settings.HUMANLIKE_CLIENT_TIMEOUT
-    with _Room() as room:
-        while max(declared, len(body)) <= limit:
-            try:
-                # Each byte buys time, so a large file on a slow line arrives and a dripping one does not.
-                async with asyncio.timeout_at(began + seconds + len(body) / _SMALL_BYTES):
-                    message = await receive()
-            except TimeoutError:
-                metrics.REFUSALS.labels("slow_writer").inc()
-                raise Problem(Reason.TIMED_OUT, "The body came too slowly.") from None
-            if message["type"] == "http.disconnect":
-                return None
-            room.take(len(piece := message.get("body", b"")))
-            body += piece
-            if not message.get("more_body") and len(body) <= limit:
-                return bytes(body)
-    raise too_large(limit)
-
-
-class _Room:
-    """A share of the memory that request bodies may take together. A small body always fits."""
-
-    _taken = 0
-
-    def __enter__(self) -> Self:
-        self._own = 0
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        _Room._taken -= self._own
-
-    def take(self, size: int, force: bool = False) -> None:
-        self._own += size
-        _Room._taken += size
-        if _Room._taken > _MOST_BYTES and self._own > _SMALL_BYTES and not force:
-            raise _busy()
-
-
-def _busy() -> Problem:
-    metrics.REFUSALS.labels("busy").inc()
-    return Problem(Reason.UNAVAILABLE, "This server is too busy. Try again.", retry_after=2)

@@ -1,5 +1,6 @@
 """The `humanlike` command: Django's own, with a data folder ready."""
 
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -25,6 +26,8 @@ usage: humanlike COMMAND [options]
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console that lacks Chinese must not fail a command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if sys.argv[1:] in ([], ["-h"], ["--help"], ["--version"]):
         print(version("humanlike") if "--version" in sys.argv else _USAGE)
         return

@@ -1,7 +1,7 @@
 """What the ORM lacks and several apps need."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ParamSpec, TypeVar
 
@@ -59,3 +59,9 @@ async def on_threads(threads: ThreadPoolExecutor, function: Callable[[], T]) -> 
             close_old_connections()
 
     return await asyncio.get_running_loop().run_in_executor(threads, call)
+
+
+def or_defaults(model: type[models.Model], values: Mapping[str, Any]) -> dict[str, Any]:
+    """In the API, null restores a field's default."""
+    blank = model()
+    return {name: getattr(blank, name) if value is None else value for name, value in values.items()}

@@ -13,7 +13,7 @@ from context.novels.models import Chapter, Element, Link, Novel
 from memory import limits
 from memory.access.models import Right
 from memory.access.rights import Access
-from memory.database import advance, batches
+from memory.database import advance, batches, or_defaults
 from memory.errors import Problem, Reason
 from memory.prepared import Prepared
 from memory.refs import new_ref
@@ -178,6 +178,6 @@ def _make_room(novel: Novel, old: int, new: int) -> None:
 
 def _set(instance: M, values: Values) -> M:
     """None restores a default."""
-    for name, value in values.items():
-        setattr(instance, name, getattr(type(instance)(), name) if value is None else value)
+    for name, value in or_defaults(type(instance), values).items():
+        setattr(instance, name, value)
     return instance

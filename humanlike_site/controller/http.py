@@ -2,7 +2,7 @@
 
 from django.http import QueryDict
 
-from humanlike_site.bridge import read_body
+from humanlike_site.bodies import read_body
 from humanlike_site.controller.agent import Agent
 from humanlike_site.controller.shapes import TabQuery
 from memory import limits

@@ -82,7 +82,9 @@ _NAMES |= {alias: name for name, aliases in _ALIASES.items() for alias in aliase
 
 
 def column_named(header: Any) -> str | None:
-    name = _NAMES.get(_spelling(header))
+    name = (
+        None if re.search(r'["{}]', str(header)) else _NAMES.get(_spelling(header))
+    )  # Or it is a line of JSON.
     return None if name == "id" and LIKE_A_USER.search(str(header)) else name
 
 
@@ -133,7 +135,7 @@ def _number(word: str) -> Any:
         number = float(word.removesuffix("%").replace(",", ".")) / (100 if word.endswith("%") else 1)
     except ValueError:
         return word
-    return int(number) if number.is_integer() else storable(number)
+    return int(number) if number.is_integer() else storable(number) or word
 
 
 def _json(text: str) -> Any:

@@ -8,12 +8,13 @@ from django.utils.translation import gettext_noop as _
 
 from context.novels.manuscripts.importing import read_file as read_manuscript
 from context.novels.manuscripts.reading import Manuscript
-from humanlike_site.files import archives, cards, lorebooks, memory_rows, png, sillytavern, telegram
+from humanlike_site.files import archives, cards, lorebooks, png, sillytavern, telegram
 from humanlike_site.files.cards import Card
 from humanlike_site.files.chats import Chat
 from humanlike_site.files.json_text import looks_like_json, text_of, values_in
 from humanlike_site.files.lorebooks import Lorebook
-from humanlike_site.files.memory_rows import NO_HEADER, Row, header_in, rows_of, table_records
+from humanlike_site.files.memory_rows import Row, rows_of
+from humanlike_site.files.records import NO_HEADER, delimiter_of, header_in, json_records, table_records
 from humanlike_site.files.sheets import csv_rows, workbook_sheets
 from humanlike_site.files.skipped import Skipped
 from memory import limits
@@ -21,6 +22,7 @@ from memory.errors import Problem, Reason
 from memory.language.decoding import decode
 
 _TABLES, _PROSE = (".csv", ".tsv"), (".txt", ".md", ".markdown")
+_FENCED = re.compile(r"\s*+```\w*+[ \r]*+\n(.*\n)```\s*+", re.DOTALL)
 _KNOWN = "a character card, World Info, a SillyTavern or Telegram chat, a table of memories, or a manuscript"
 
 
@@ -62,7 +64,10 @@ def read(raw: bytes, hints: Hints, skipped: Skipped) -> tuple[str, Content]:
         raise Problem.at(
             "file", "This is an old or password-protected Office file. Save it as XLSX or plain text."
         )
-    if not (text := text_of(raw)).strip():
+    if fenced := _FENCED.fullmatch(text := text_of(raw)):  # As it was copied from a chat with a model.
+        text = fenced[1]
+        raw = text.encode()
+    if not text.strip():
         raise Problem.at("file", "It is empty.")
     if looks_like_json(text) or hints.name.lower().endswith((".json", ".jsonl")):
         return _read_json(values_in(text), hints, skipped)
@@ -115,7 +120,7 @@ def _read_json(values: list[tuple[str, Any]], hints: Hints, skipped: Skipped) ->
         raise Problem.at("file", "This is a chat log with roles. Post it to a conversation's /history route.")
     if values and isinstance(first := values[0][1], dict) and not header_in([list(first)])[0]:
         raise Problem.at(values[0][0], f"This JSON is not {_KNOWN}. A memory needs a 'content'.")
-    return "memories", Memories(rows_of(memory_rows.json_records(values, skipped), hints.date_order))
+    return "memories", Memories(rows_of(json_records(values, skipped), hints.date_order))
 
 
 def _read_text(raw: bytes, hints: Hints, skipped: Skipped) -> tuple[str, Content]:
@@ -123,7 +128,7 @@ def _read_text(raw: bytes, hints: Hints, skipped: Skipped) -> tuple[str, Content
         text = decode(raw)
     except ValueError as error:
         raise Problem.at("file", str(error)) from None
-    known, delimiter = memory_rows.delimiter_of(text)
+    known, delimiter = delimiter_of(text)
     name = hints.name.lower()
     is_prose = hints.for_novel or name.endswith(_PROSE)
     # A book may well have a line that says "Text".

@@ -9,8 +9,8 @@ from memory import limits
 from memory.errors import Problem
 from memory.language.decoding import characters_of
 
-_STARTS = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[{\]]|"(?:[^"\\\n]|\\.)*+"\s*[,\]]))')
-_SPACE = re.compile(r"[\s\ufeff\x1a\x00]*")
+_STARTS = re.compile(r'(?:\s*+//.*+)*+\s*(?:\{\s*["}]|\[\s*(?:[\[{\]]|"(?:[^"\\\n]|\\.)*+"\s*[,\]]))')
+_SPACE = re.compile(r"(?:[\s\ufeff\x1a\x00]|//.*+)*+")
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 _decoder = json.JSONDecoder(strict=False)
 

@@ -10,7 +10,8 @@ from humanlike_site.files.json_text import mapping
 from humanlike_site.files.lorebooks import SOURCE, Lorebook
 from humanlike_site.files.memory_rows import Row
 from humanlike_site.importing.job import Job
-from humanlike_site.importing.memories import Plan, write
+from humanlike_site.importing.matching import Plan
+from humanlike_site.importing.memories import write
 from humanlike_site.importing.models import StoredCard
 from memory import limits
 from memory.characters.models import Character

@@ -4,6 +4,7 @@ from typing import Any
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.characters.models import Character, Person, Scene
+from memory.database import or_defaults
 from memory.errors import Problem
 
 SETTINGS = (
@@ -47,6 +48,6 @@ def ensure_scene(access: Access, ref: str | None) -> Scene | None:
 def update_character(access: Access, character: Character, values: Mapping[str, Any]) -> None:
     """None restores a setting's default."""
     access.require(Right.WRITE)
-    for name, value in values.items():
-        setattr(character, name, getattr(Character(), name) if value is None else value)
+    for name, value in or_defaults(Character, values).items():
+        setattr(character, name, value)
     character.save(update_fields=[*values, "updated_at"])

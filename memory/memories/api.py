@@ -14,6 +14,7 @@ from memory.api.fields import Shape
 from memory.api.views import View, list_of, operation, render
 from memory.characters.changes import ensure_character, ensure_person, ensure_scene, find_character
 from memory.characters.models import Character
+from memory.database import or_defaults
 from memory.memories import shapes
 from memory.memories.changes import create_memory, edit_memory, find_memory, memories_of
 from memory.memories.facts import delete_memory
@@ -30,8 +31,7 @@ class OfCharacter(View):
 
 def _values(access: Access, body: dict[str, Any]) -> dict[str, Any]:
     """Ids become rows, and nulls become defaults."""
-    blank = Memory()
-    values = {name: getattr(blank, name) if value is None else value for name, value in body.items()}
+    values = or_defaults(Memory, body)
     if "person" in body:
         values["person"] = ensure_person(access, body["person"])
     if "scene" in body:

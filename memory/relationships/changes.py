@@ -10,6 +10,7 @@ from memory.access.models import Right
 from memory.access.rights import Access
 from memory.characters.changes import ensure_character
 from memory.characters.models import Character
+from memory.database import or_defaults
 from memory.errors import Problem
 from memory.history.recording import apply, lock_mind, record, state_of
 from memory.language.scripts import is_chinese
@@ -40,9 +41,7 @@ def put_relationship(
     if related_ref == character.ref:
         raise Problem.at("relatedCharacterId", "A character has no relationship with itself.")
     lock_mind(character)
-    values = {
-        name: getattr(Relationship(), name) if value is None else value for name, value in values.items()
-    }
+    values = or_defaults(Relationship, values)
     if old := character.relationships.filter(related_ref=related_ref).first():
         was_deleted, blank = old.deleted, state_of(Relationship())
         # Made anew, it starts from the defaults, and keeps its past.

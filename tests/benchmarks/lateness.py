@@ -3,38 +3,19 @@
 import argparse
 import asyncio
 import json
-import logging
 import multiprocessing
-import random
 import time
-from datetime import UTC, datetime
+from datetime import datetime
 
 import numpy as np
 from websockets.asyncio.client import connect
-from websockets.asyncio.server import serve
 
+from tests.benchmarks.baseline import bare_sender
 from tests.benchmarks.measuring import Stopwatch, fresh_service, megabytes, spread
 from tests.service import accepts, free_port, until
 
 CHUNKS = ["I went down to the pier.", "The wind was awful.", "It took my hat.", "How was your day?"]
 CONVERSATIONS = 200
-
-
-def bare_sender(port, rate, count):
-    async def handle(socket):
-        start = time.time() + 2
-        for n in range(count):
-            await asyncio.sleep((due := start + (n + random.random()) / rate) - time.time())
-            data = {"due_at": datetime.fromtimestamp(due, UTC).isoformat()}
-            await socket.send(json.dumps({"type": "reply.chunk", "data": data}))
-
-    async def main():
-        async with serve(
-            handle, "127.0.0.1", port, logger=logging.Logger("quiet", logging.CRITICAL)
-        ) as server:
-            await server.serve_forever()
-
-    asyncio.run(main())
 
 
 def post_replies(api, rate, count):

@@ -15,7 +15,7 @@ import psutil
 from websockets.asyncio.client import connect
 
 from tests import samples
-from tests.benchmarks.lateness import bare_sender
+from tests.benchmarks.baseline import bare_sender
 from tests.benchmarks.measuring import fresh_service, megabytes
 from tests.service import accepts, free_port, until
 

@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests import samples
 from tests.agents import click, go, rpc, select, type_in
 from tests.browsing import CHROMIUM, logged_in
 from tests.clients import steady
@@ -78,3 +79,17 @@ def test_a_person_watches_an_agent_and_takes_its_form_over(page, live, name):
     frame.locator("[name=_save]").click()
     expect(frame.get_by_text("added successfully")).to_be_visible()
     assert live.memories(name).contents(name) == ["Likes green tea"]
+
+
+def test_a_curator_imports_a_card_after_a_dry_run(page, name):
+    page.goto("/admin/humanlike_site/upload/add/")
+    page.select_option("[name=workspace]", label="default")
+    page.set_input_files(
+        "[name=upload]", {"name": "card.png", "mimeType": "image/png", "buffer": samples.png()}
+    )
+    page.fill("[name=character]", name)
+    page.click("[name=_save]")
+    expect(page.locator("#summary")).to_contain_text("Would add")
+    page.get_by_role("button", name="Import it").click()
+    page.get_by_role("link", name="Chat with Mira").click()
+    expect(page.locator("#playground")).to_be_visible()

@@ -33,6 +33,8 @@ def exported(api, character="mira", leaving=("id", "characterId")):
 
 SAVED = {
     "bom": ("\ufeff" + samples.csv(end="\r\n")).encode(),
+    "fenced": f"```csv\n{samples.csv()}```\n",
+    "remarks": samples.csv([[*HEADER, "Remarks"], *([*row, "ok"] for row in ROWS)]),
     "gbk": samples.csv().encode("gbk"),
     "utf16-tabs": samples.csv(delimiter="\t").encode("utf-16"),
     "semicolons": "sep=;\n" + samples.csv(delimiter=";"),
@@ -43,7 +45,8 @@ SAVED = {
     "month-first": samples.csv(dated("4/20/24", "5/1/24", "1/31/20")),
     "spelt": samples.csv(dated("20 Apr 2024", "2024年5月1日", "43861")),
     "xlsx": samples.xlsx([["Memories"], *dated(date(2024, 4, 20), date(2024, 5, 1), "January 31st, 2020")]),
-    "json": json.dumps({"memories": [dict(zip(HEADER, row, strict=True)) for row in ROWS]}, indent=1),
+    "json": "// Mine\n"
+    + json.dumps({"memories": [dict(zip(HEADER, row, strict=True)) for row in ROWS]}, indent=1),
     "jsonl": samples.json_lines(dict(zip(HEADER, row, strict=True)) for row in ROWS),
 }
 
@@ -85,6 +88,7 @@ def test_a_table_as_people_save_it_equals_a_clean_one(api, kind, clock):
         ('{"memory": "A secret", "metadata": {"user_id": "a"}}', "Is 'user_id' the user?"),
         ('[{"role": "user", "content": "A secret"}]', "chat log"),
         ("content,user\nA,5.12346E+11", "row 2, userId: A spreadsheet has rounded"),
+        ("content,confidence\nA,inf", "row 2, confidence"),
         ("content,text\nA,B", "both mean content"),
         ("content,user\nA,a/b", "row 2, userId"),
     ],
