@@ -62,6 +62,6 @@ groups:
         annotations: {summary: "If contexts are slow too, raise HUMANLIKE_INDEX_MB."}
       - alert: HumanlikeBackupMissing
         expr: max(humanlike_backup_failing) == 1 or time() - max(humanlike_backup_timestamp_seconds) > 2 * 86400
-        for: 5m
+        for: 2h
         labels: {severity: warning}
         annotations: {summary: "The scheduled backup failed, or is two days old."}

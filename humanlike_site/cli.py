@@ -43,6 +43,8 @@ def main() -> None:
         environment.prepare_home()
         django.setup()
         execute_from_command_line()
+    except KeyboardInterrupt:
+        sys.exit("humanlike: Stopped.")
     except ImproperlyConfigured as error:
         sys.exit(f"humanlike: {error}")
     except OperationalError as error:

@@ -28,6 +28,7 @@ _SWITCH = {
     "0": False,
 }
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
+_IN_A_FAMILY = re.compile("HUMANLIKE_(BACKUP|LLM|EMBEDDINGS?)_")
 # Every name that has been read, and those that only a command reads.
 _known = {"HUMANLIKE_KEY", "HUMANLIKE_URL"}
 
@@ -115,7 +116,9 @@ def misspellings() -> Iterator[tuple[str, str]]:
     known = [name.removeprefix("HUMANLIKE_") for name in _known]
     for name in sorted(os.environ.keys() - _known):
         if name.startswith("HUMANLIKE_"):
-            for meant in get_close_matches(name.removeprefix("HUMANLIKE_"), known, 1, 0.8):
+            for meant in get_close_matches(
+                name.removeprefix("HUMANLIKE_"), known, 1, 0.5 if _IN_A_FAMILY.match(name) else 0.8
+            ):
                 yield name, meant if meant in _known else f"HUMANLIKE_{meant}"
 
 

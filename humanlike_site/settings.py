@@ -153,8 +153,10 @@ def _database(url: str) -> dict[str, Any]:
     database: dict[str, Any] = environ.Env.db_url_config(url)
     if not database.get("NAME"):
         raise ImproperlyConfigured("DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME.")
-    pool = {"min_size": 1, "max_size": HUMANLIKE_DATABASE_POOL, "timeout": 10}
+    # Left to itself, the pool backs off for minutes after an outage.
+    pool = {"min_size": 1, "max_size": HUMANLIKE_DATABASE_POOL, "timeout": 1, "reconnect_timeout": 1}
     return database | {
+        "ENGINE": "humanlike_site.postgres",
         "CONN_HEALTH_CHECKS": True,
         "OPTIONS": {
             "connect_timeout": 5,
@@ -170,7 +172,7 @@ DATABASES = {"default": _database(env.text("DATABASE_URL"))}
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_TASK_IGNORE_RESULT = True
-# The sweeper covers for a task that was not sent, so no request waits for the broker.
+# The sweeper covers for a task that was not sent, so a request does not try twice.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 
@@ -257,6 +259,7 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
+        "psycopg.pool": {"level": "ERROR"},
         "django.request": {"level": "ERROR"},
         # The answer already names the fix.
         "django.security.DisallowedHost": {"level": "CRITICAL"},

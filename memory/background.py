@@ -1,6 +1,7 @@
 """Hands work to Celery. A task is only a reminder: rows say what is pending, and the sweeper reads them."""
 
 import logging
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ from django.db import transaction
 logger = logging.getLogger(__name__)
 # Celery would spell out the arguments for its logs, on every chunk.
 _LEAN: dict[str, Any] = {"ignore_result": True, "argsrepr": "", "kwargsrepr": ""}
+_resting_until = 0.0
 
 
 def enqueue(task: str, *args: Any, **options: Any) -> None:
@@ -23,9 +25,14 @@ def revoke(task_id: str) -> None:
 
 def _after_commit(call: Callable[[], object]) -> None:
     def attempt() -> None:
+        global _resting_until
+        if (began := time.monotonic()) < _resting_until:
+            return
         try:
             call()
         except Exception as error:
+            # A broker that hangs costs a time-out, which most requests should be spared.
+            _resting_until = time.monotonic() + 5 * (time.monotonic() - began)
             logger.warning("The broker is unreachable, so the sweeper will do this work: %s", error)
 
     transaction.on_commit(attempt)

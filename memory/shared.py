@@ -9,7 +9,7 @@ from typing import Any
 from django.conf import settings
 
 logger = logging.getLogger(__name__)
-_REST_SECONDS = 2
+_REST_SECONDS = 5
 _resting_until = 0.0
 
 

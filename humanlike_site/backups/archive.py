@@ -6,6 +6,7 @@ The first line names the format and the migrations. Each table has a line with i
 import json
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -35,6 +36,12 @@ def write(path: Path, records: Iterable[Any], passphrase: str) -> None:
 def is_encrypted(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(len(MAGIC)) == MAGIC
+
+
+def looks_like_one(path: Path) -> bool:
+    with suppress(Problem, TypeError):
+        return is_encrypted(path) or "humanlike_backup" in next(read(path, ""), ())
+    return False
 
 
 def read(path: Path, passphrase: str) -> Iterator[Any]:

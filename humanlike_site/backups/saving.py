@@ -1,13 +1,13 @@
 """Writes everything as it was at one moment, while the service goes on."""
 
 import re
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.db import connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
@@ -22,8 +22,8 @@ Progress = Callable[[int, int], None]
 
 
 def back_up(path: Path, passphrase: str = "", progress: Progress = lambda done, total: None) -> None:
-    if path.exists() and path.resolve().parent == settings.HUMANLIKE_HOME and path.suffix != ".backup":
-        raise Problem(Reason.INVALID, f"{path} is one of this installation's own files. Choose another name.")
+    if path.is_file() and path.stat().st_size and not archive.looks_like_one(path):
+        raise Problem(Reason.INVALID, f"{path} exists, and is no backup. Choose another name.")
     with _snapshot():
         archive.write(path, _records(progress), passphrase)
 
@@ -36,6 +36,10 @@ def keep_newest(folder: Path, count: int) -> None:
     """Of those that `name_in` named."""
     for old in sorted(path for path in folder.iterdir() if _NAME.fullmatch(path.name))[:-count]:
         old.unlink(missing_ok=True)
+    for draft in folder.glob(".humanlike-*.backup.*"):  # Of a process that was killed.
+        with suppress(FileNotFoundError):
+            if draft.stat().st_mtime < time.time() - 3600:
+                draft.unlink()
 
 
 @contextmanager

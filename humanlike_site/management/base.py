@@ -1,5 +1,6 @@
 """What our commands share."""
 
+import signal
 import sys
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from django.core.management import BaseCommand, CommandError
 from rest_framework import serializers
 from tqdm import tqdm
 
+from humanlike_site.environment import misspellings
 from memory.api.problems import as_problem
 from memory.errors import Problem
 from memory.refs import validate_ref
@@ -24,6 +26,10 @@ class Command(BaseCommand):
     requires_system_checks: list[str] = []
 
     def execute(self, *args: Any, **options: Any) -> Any:
+        for name, meant in misspellings():
+            raise CommandError(f"{name} is no setting. Did you mean {meant}?")
+        # So that half-written files and rows are cleared away, as they are after Ctrl-C.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         with explained():
             return super().execute(*args, **options)
 

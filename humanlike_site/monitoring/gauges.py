@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -52,12 +53,11 @@ def stored() -> Iterator[Metric]:
     yield gauge("chunk_overdue_seconds", "How long the most overdue chunk has waited.", overdue)
     yield gauge("database_bytes", "The size of the database.", _database_bytes())
     yield gauge("embeddings_up", "0 while the embedding model is unavailable.", slot().state != "unavailable")
-    if settings.HUMANLIKE_BACKUP_DIR and (schedule := BackupSchedule.objects.first()):
+    # From the row, since the setting may be only on a worker. One that was switched off falls silent.
+    if schedule := BackupSchedule.objects.filter(started_at__gt=now - timedelta(30)).first():
         yield gauge("backup_failing", "1 if the last scheduled backup failed.", bool(schedule.error))
-        if schedule.succeeded_at:
-            yield gauge(
-                "backup_timestamp_seconds", "The last scheduled backup.", schedule.succeeded_at.timestamp()
-            )
+        last = schedule.succeeded_at.timestamp() if schedule.succeeded_at else 0
+        yield gauge("backup_timestamp_seconds", "The last scheduled backup, or 0 before the first.", last)
 
 
 def of_processes(states: dict[str, dict[str, Any]]) -> Iterator[Metric]:

@@ -6,20 +6,25 @@ import threading
 import time
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 
 import httpx2
 from websockets.exceptions import WebSocketException
 
 from tests.clients import steady
+from tests.faults.checker import FOLLOWED
 
 
 class Bots:
     def __init__(self, apis, evidence):
         self.apis, self.evidence = apis, evidence
         self.http = httpx2.Client(headers=apis[0].headers, timeout=20, trust_env=False)
-        self.done, self.connection = threading.Event(), None
+        self.done, self.connections = threading.Event(), {}
 
-    def call(self, method, path, body=None):
+    def path(self, ref):
+        return self.apis[0].chat(ref, FOLLOWED if int(ref[1:]) % 3 == 0 else "other").path
+
+    def call(self, method, path, body=None, failed=lambda: None):
         deadline = time.monotonic() + 120
         while time.monotonic() < deadline:
             with suppress(httpx2.TransportError):
@@ -27,11 +32,12 @@ class Bots:
                 if response.status_code != 503:
                     assert response.is_success, (path, response.text)
                     return response.json()
+            failed()
             time.sleep(0.2)
         raise TimeoutError(path)
 
     def converse(self, ref, turns, chance):
-        path, seen = self.apis[0].chat(ref).path, self.evidence
+        path, seen = self.path(ref), self.evidence
         for turn in range(turns):
             said = {"message_id": f"m{turn}", "text": f"Turn {turn} of {ref}"}
             heard = self.call("POST", f"{path}/messages", said | {"user_id": ref, "context": turn % 4 == 0})
@@ -54,22 +60,26 @@ class Bots:
                     time.sleep(0.3)
                 continue
             # Just as a chunk goes out, which is when a missing lock would show.
-            seen.interrupted.add(reply)
             _sleep_until(chance.choice(chunks)["due_at"], chance.uniform(-0.03, 0.03))
             if chance.random() < 0.5:
-                receipt = self.call("POST", f"{path}/cancel")
+                receipt = self.call("POST", f"{path}/cancel", failed=partial(seen.unconfirmed.add, reply))
                 seen.receipts |= dict.fromkeys(receipt["cancelled_replies"], receipt["seq"])
 
-    def listen(self):
-        events = self.evidence.socket
+    def listen(self, as_consumer):
+        events = self.evidence.consumer if as_consumer else self.evidence.socket
         while not self.done.is_set():
+            own_cursor = {"after": events[-1]["seq"] if events else 0}
+            query = {"after": 0, "consumer": "bot", "character": FOLLOWED} if as_consumer else own_cursor
             with (
                 suppress(OSError, WebSocketException, EOFError),
-                random.choice(self.apis).socket(after=events[-1]["seq"] if events else 0) as self.connection,
+                random.choice(self.apis).socket(**query) as socket,
             ):
+                self.connections[as_consumer] = socket
                 while not self.done.is_set():
                     with suppress(TimeoutError):
-                        events.append(json.loads(self.connection.recv(0.5)))
+                        events.append(json.loads(socket.recv(0.5)))
+                        if as_consumer:
+                            socket.send(json.dumps({"ack": events[-1]["seq"]}))
             time.sleep(0.2)
 
 

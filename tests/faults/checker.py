@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 
+FOLLOWED = "mira"
 _ENDS = ("reply.completed", "reply.cancelled", "reply.expired", "reply.failed")
 
 
@@ -11,17 +12,22 @@ _ENDS = ("reply.completed", "reply.cancelled", "reply.expired", "reply.failed")
 class Evidence:
     # By conversation, in the order that they were accepted: (id, text).
     messages: dict = field(default_factory=lambda: defaultdict(list))
-    # By reply id: its chunks' texts; the message that it answered; and what was done to stop it, if anything.
+    # By reply id: its chunks' texts, and the message that it answered.
     replies: dict = field(default_factory=dict)
     answered: dict = field(default_factory=dict)
-    interrupted: set = field(default_factory=set)
+    # Replies whose cancel had to be repeated, so that its first answer may have been lost.
+    unconfirmed: set = field(default_factory=set)
     # What the API said that it had cancelled, with the `seq` that no chunk may pass, if it gave one.
     receipts: dict = field(default_factory=dict)
     # The log as read at the end, and as each outlet gave it.
     log: list = field(default_factory=list)
     socket: list = field(default_factory=list)
+    consumer: list = field(default_factory=list)
     webhook: list = field(default_factory=list)
     transcripts: dict = field(default_factory=dict)
+
+    def consumers_share(self):
+        return [event for event in self.log if event["character_id"] == FOLLOWED]
 
 
 def violations(evidence):
@@ -37,9 +43,7 @@ def _log(evidence):
 
 
 def _replies(evidence):
-    by_reply = _grouped(
-        (e for e in evidence.log if e["type"] != "reply.typing"), lambda e: e["data"]["reply_id"]
-    )
+    by_reply = _grouped(evidence.log, lambda e: e["data"]["reply_id"])
     for ref in by_reply.keys() - evidence.replies.keys():
         yield f"unknown: {ref} was never accepted"
     for ref, planned in evidence.replies.items():
@@ -53,10 +57,16 @@ def _replies(evidence):
             yield f"end: {ref} ends {len(ends)} times"
             continue
         limit = min(ends[0]["seq"], evidence.receipts.get(ref) or ends[0]["seq"])
-        if any(chunk["seq"] > limit for chunk in chunks) or ends[0]["data"]["sent"] != len(chunks):
-            yield f"late: a chunk of {ref} follows its end"
+        if (
+            any(chunk["seq"] > limit for chunk in chunks)
+            or by_reply[ref][-1] != ends[0]
+            or ends[0]["data"]["sent"] != len(chunks)
+        ):
+            yield f"late: an event of {ref} follows its end"
         is_cancelled = ends[0]["type"] == "reply.cancelled"
-        if len(chunks) < len(planned) and not (is_cancelled and ref in evidence.interrupted):
+        if len(chunks) < len(planned) and not (
+            is_cancelled and (ref in evidence.receipts or ref in evidence.unconfirmed)
+        ):
             yield f"lost: {ref} lacks chunks, and nobody stopped it"
         if ref in evidence.receipts and not is_cancelled:
             yield f"receipt: {ref} was said to be cancelled, and was not"
@@ -82,6 +92,9 @@ def _transcripts(evidence):
 def _outlets(evidence):
     if evidence.socket != evidence.log:
         yield "socket: it differs from the log"
+    # A named consumer, of one character, gets again what it has not acknowledged.
+    if list({e["seq"]: e for e in evidence.consumer}.values()) != evidence.consumers_share():
+        yield "consumer: it lacks events, or has them out of order"
     # A webhook may repeat itself, and keeps order only within a conversation.
     firsts = {event["seq"]: event for event in evidence.webhook}.values()
     if _grouped(firsts, lambda e: e["conversation_id"]) != _grouped(

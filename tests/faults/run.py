@@ -72,15 +72,20 @@ class Run:
         self.postgres.start()
 
     def drop_socket(self, chance):
-        with suppress(OSError, AttributeError):
-            self.bots.connection.socket.shutdown(socket.SHUT_RDWR)
+        for connection in list(self.bots.connections.values()):
+            with suppress(OSError):
+                connection.socket.shutdown(socket.SHUT_RDWR)
 
     def fail_webhook(self, chance):
         self.failing_until = time.monotonic() + 2
 
     def converse(self, replies, seed, with_faults=True):
         chance, turns = random.Random(seed), -(-replies // _USERS)
-        (listener := threading.Thread(target=self.bots.listen, daemon=True)).start()
+        listeners = [
+            threading.Thread(target=self.bots.listen, args=[named], daemon=True) for named in (False, True)
+        ]
+        for listener in listeners:
+            listener.start()
         rounds = max(1, replies // 500) * with_faults
         faults = [fault for _ in range(rounds) for fault in chance.sample(self.faults(), len(self.faults()))]
         with ThreadPoolExecutor(_USERS) as threads:
@@ -101,7 +106,8 @@ class Run:
                 user.result()
         self._collect()
         self.bots.done.set()
-        listener.join()
+        for listener in listeners:
+            listener.join()
 
     def _receive(self, event):
         if time.monotonic() < self.failing_until:
@@ -114,12 +120,16 @@ class Run:
         while page := get(f"/api/v1/events?after={seen.log[-1]['seq'] if seen.log else 0}")["events"]:
             seen.log += page
         for ref in seen.messages:
-            path, transcript = self.bots.apis[0].chat(ref).path, seen.transcripts.setdefault(ref, [])
+            path, transcript = self.bots.path(ref), seen.transcripts.setdefault(ref, [])
             while page := get(f"{path}/messages?limit=1000&offset={len(transcript)}")["messages"]:
                 transcript += page
         # The outlets have as long as they keep making progress. The checker says what they still lack.
+        outlets, wanted = (
+            (seen.socket, seen.webhook, seen.consumer),
+            2 * len(seen.log) + len(seen.consumers_share()),
+        )
         had, since = 0, time.monotonic()
-        while (has := len(seen.socket) + len({e["seq"] for e in seen.webhook})) < 2 * len(seen.log):
+        while (has := sum(len({e["seq"] for e in outlet}) for outlet in outlets)) < wanted:
             had, since = has, since if has == had else time.monotonic()
             if time.monotonic() - since > 90:
                 break

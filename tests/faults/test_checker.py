@@ -12,12 +12,13 @@ def evidence(chat, clock, events):
     clock.run(2.5)
     chat.say("Stop", message_id="m1")
     accepted = {"messages": {"c1": [("m0", "Hi"), ("m1", "Stop")]}, "replies": {"r": ["a", "b", "c"]}}
-    stopped = {"answered": {"r": "m0"}, "interrupted": {"r"}, "receipts": {"r": None}}
+    stopped = {"answered": {"r": "m0"}, "receipts": {"r": None}}
     return Evidence(
         **accepted,
         **stopped,
         log=events(),
         socket=events(),
+        consumer=events(),
         webhook=events() * 2,
         transcripts={"c1": chat.messages()},
     )
@@ -28,12 +29,13 @@ FAULTS = {
     "order": lambda seen: seen.log.insert(2, seen.log[1]),
     "end": lambda seen: seen.log.pop(),
     "late": lambda seen: seen.receipts.update(r=2),
-    "lost": lambda seen: seen.interrupted.clear(),
+    "lost": lambda seen: seen.receipts.clear(),
     "early": lambda seen: seen.log[1].update(at="2020-01-01T00:00:00Z"),
     "message": lambda seen: seen.transcripts["c1"].pop(),
     "transcript": lambda seen: seen.transcripts["c1"].pop(1),
     "talked over": lambda seen: seen.transcripts["c1"].append(seen.transcripts["c1"].pop(2)),
     "socket": lambda seen: seen.socket.pop(2),
+    "consumer": lambda seen: seen.consumer.pop(2),
     "webhook": lambda seen: seen.webhook.reverse(),
 }
 

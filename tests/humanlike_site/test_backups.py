@@ -104,6 +104,18 @@ def test_a_wrong_passphrase_or_a_newer_release_is_named(db, tmp_path):
         verify(path, "")
 
 
+def test_a_backup_neither_overwrites_another_file_nor_ignores_a_misspelt_passphrase(
+    db, tmp_path, own_service
+):
+    (notes := tmp_path / "notes.txt").write_text("Mine")
+    with pytest.raises(Problem, match="is no backup"):
+        back_up(notes)
+    back_up(tmp_path / "twice"), back_up(tmp_path / "twice")
+    assert (
+        "HUMANLIKE_BACKUP_PASSPHRASE?" in own_service.run("backup", "a", HUMANLIKE_BACKUP_PASSWORD="x").stderr
+    )
+
+
 def test_scheduled_backups_keep_the_newest(own_service):
     folder = own_service.home / "backups"
     folder.mkdir()
@@ -111,7 +123,7 @@ def test_scheduled_backups_keep_the_newest(own_service):
         (folder / name).touch()
     own_service.env |= {"HUMANLIKE_BACKUP_DIR": str(folder), "HUMANLIKE_BACKUP_KEEP": "2"}
     api = own_service.start().api()
-    until(lambda: ("backup_timestamp_seconds",) in api.metrics())
+    until(lambda: api.metrics().get(("backup_timestamp_seconds",)))
     older, newest, mine = sorted(path.name for path in folder.iterdir())
     assert (older, mine) == ("humanlike-20210101-000000.backup", "mine.backup")
     assert "is whole" in own_service.run("restore", "--dry-run", str(folder / newest)).stdout

@@ -42,7 +42,7 @@ def test_metrics_count_what_happened_and_name_nobody(own_service):
     )
     api.get("/zebra", 404)
     until(lambda: api.metrics().get(("chunk_lateness_seconds_count",)) == 2)
-    until(lambda: ("backup_timestamp_seconds",) in api.metrics(), "the scheduled backup")
+    until(lambda: api.metrics().get(("backup_timestamp_seconds",)), "the scheduled backup")
     found, text = api.metrics(), api.raw("GET", "/metrics").text
     assert found["queue_depth", "chunks"] == found["searches_total", "novel", "hit"] == 1
     assert (

@@ -22,5 +22,7 @@ class Command(base.Command):
             header = verify(file, passphrase) if dry_run else restore(file, passphrase, progress)
         found = f"{sum(header['rows'].values()):,} rows from {header['created_at'][:19]}Z"
         self.stdout.write(
-            f"It is whole: {found}." if dry_run else f"Restored {found}. Keys and passwords are as they were."
+            f"It is whole: {found}."
+            if dry_run
+            else f"Restored {found}. Revoke again any key, and erase any user, that has been since."
         )
