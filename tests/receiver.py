@@ -15,6 +15,8 @@ def receiver(answer=lambda body: 200):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["content-length"]))
+            if len(body) < int(self.headers["content-length"]):  # Its sender was killed.
+                return
             result = answer(json.loads(body))
             status, content, headers = (*result, {})[:3] if isinstance(result, tuple) else (result, None, {})
             calls.append(

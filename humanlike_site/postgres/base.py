@@ -33,4 +33,4 @@ class DatabaseWrapper(base.DatabaseWrapper):
             _down_until, _cause = time.monotonic() + _REST_SECONDS, str(error)
             raise
         # After a restart they are all dead, and it would find that out one a second.
-        self.pool.check()  # type: ignore[union-attr]
+        self.pool.check()

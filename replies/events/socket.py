@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+from contextlib import suppress
 from typing import Any
 
 from channels.generic.websocket import AsyncWebsocketConsumer
+from django.db import Error as DatabaseError
 
 from memory.api.asgi import first_of, problem_from, send_problem
 from memory.api.parser import parse_json
@@ -57,7 +59,8 @@ class EventSocket(AsyncWebsocketConsumer):
             self._streaming.cancel()
             await asyncio.wait([self._streaming])
         if self._lease:
-            await in_thread(self._lease.release)
+            with suppress(DatabaseError):  # It then lapses by itself.
+                await in_thread(self._lease.release)
 
     def _acknowledgement(self, frame: Any) -> int:
         if not isinstance(frame, dict) or set(frame) != {"ack"} or type(frame["ack"]) is not int:
