@@ -24,10 +24,12 @@ from replies.delivery.models import Chunk, Reply
 from replies.webhooks.models import Dispatch, Webhook
 
 _DAYS = 14
+# The chart counts no more than the newest of these, so that the page opens in a store of any size.
+CHARTED = 100_000
 
 
 def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
-    return context | {"board": Board(access_of(request)), "embeddings": slot()}
+    return context | {"board": Board(access_of(request)), "charted": f"{CHARTED:,}", "embeddings": slot()}
 
 
 class Board:
@@ -39,10 +41,15 @@ class Board:
         return list(self._access.scope(Character.objects.order_by("-updated_at"))[:8])
 
     @cached_property
+    def last_uncharted(self) -> int:
+        newest_first = self._access.scope(Message.objects.order_by("-pk")).values_list("pk", flat=True)
+        return next(iter(newest_first[CHARTED : CHARTED + 1]), 0)
+
+    @cached_property
     def activity(self) -> list[dict[str, Any]]:
         """Messages a day, in UTC."""
         first = (timezone.now() - timedelta(_DAYS - 1)).replace(hour=0, minute=0, second=0, microsecond=0)
-        recent = self._access.scope(Message.objects.filter(sent_at__gte=first))
+        recent = self._access.scope(Message.objects.filter(sent_at__gte=first, pk__gt=self.last_uncharted))
         days = recent.values_list(Floor((F("document__at") - first.timestamp()) / 86_400)).annotate(
             Count("pk")
         )

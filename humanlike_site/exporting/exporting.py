@@ -10,7 +10,8 @@ from humanlike_site.exporting.memories import json_lines, table
 from humanlike_site.files import cards
 from memory.access.models import Right
 from memory.access.rights import Access
-from memory.characters.models import Character
+from memory.characters.changes import pk_of
+from memory.characters.models import Character, Person
 from memory.errors import Problem
 from memory.memories.changes import memories_of
 from memory.memories.searching import require_user_or_curator
@@ -33,7 +34,7 @@ def export(access: Access, character: Character, kind: str, user: str | None = N
             raise Problem.at("user", "A card holds nothing about users. Export csv or jsonl.")
         return iter([_CARDS[kind](card_of(character))])
     require_user_or_curator(access, user)
-    memories = memories_of(character).filter(**{"person__ref": user} if user else {})
+    memories = memories_of(character).filter(**{"person": pk_of(Person, character, user)} if user else {})
     return (table if kind == "csv" else json_lines)(memories)
 
 

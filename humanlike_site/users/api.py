@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.db.models import Q
 from drf_spectacular.types import OpenApiTypes
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -8,42 +7,30 @@ from rest_framework.response import Response
 from context.conversations.models import Conversation, Message
 from context.conversations.shapes import ConversationOut, MessageOut
 from humanlike_site.users.erasing import erase_user
+from humanlike_site.users.finding import conversations_with, find_user
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.api.fields import rfc3339
 from memory.api.views import View, operation, render
 from memory.characters.models import Person
-from memory.errors import Problem
 from memory.history.api import ChangeOut
 from memory.memories.models import Memory
 from memory.memories.shapes import MemoryOut
-from memory.search.models import Document
 from replies.delivery.shapes import ReplyOut
 from replies.events.log import frame
 from replies.events.models import Event
 
 
-def find_user(access: Access, ref: str) -> Person:
-    if person := access.scope(Person.objects.filter(ref=ref)).first():
-        return person
-    raise Problem.missing("user", ref)
-
-
 def export_user(access: Access, person: Person) -> dict[str, Any]:
     access.require(Right.READ)
-    involved = Q(person=person) | Q(pk__in=Document.objects.filter(person=person).values("thread"))
-    conversations = access.scope(Conversation.objects.filter(involved)).select_related(
-        "character", "person", "scene"
-    )
+    conversations = conversations_with(access, person).select_related("character", "person", "scene")
     memories = access.scope(Memory.objects.filter(person=person)).select_related(
         "character", "person", "scene"
     )
     return {
         "user_id": person.ref,
         "first_seen_at": rfc3339(person.created_at),
-        "conversations": [
-            _conversation(conversation, person) for conversation in conversations.order_by("pk")
-        ],
+        "conversations": [_conversation(conversation, person) for conversation in conversations],
         "memories": [
             _memory(memory) for memory in memories.prefetch_related("evidence", "changes").order_by("pk")
         ],

@@ -5,7 +5,7 @@ from uuid import uuid4
 from django.contrib.admin.models import LogEntry
 from django.contrib.contenttypes.models import ContentType
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from context.conversations.models import Conversation, Message
 from context.conversations.opening import lock
@@ -13,6 +13,7 @@ from context.conversations.transcript import remove
 from humanlike_site.controller.tabs import clear_tabs
 from humanlike_site.importing.uploads import forget_uploads
 from humanlike_site.sqlite import journal
+from humanlike_site.users.finding import conversations_with
 from memory.access.models import Right
 from memory.access.rights import Access
 from memory.characters.models import Character, Person
@@ -37,13 +38,11 @@ def erase_user(access: Access, person: Person) -> None:
     characters = access.scope(Character.objects.filter(workspace=person.workspace_id))
     with transaction.atomic():
         scopes = Scope.objects.filter(character__in=characters)
-        held = scopes.filter(
-            Q(person=person) | Q(pk__in=Document.objects.filter(person=person).values("scope"))
-        )
+        theirs = Scope.objects.filter(person=person).values("pk")
+        held = scopes.filter(pk__in=theirs.union(Document.objects.filter(person=person).values("scope")))
         held_by = list(characters.filter(pk__in=held.values("character")).order_by("pk"))
-        touched = dict(
-            (held | scopes.filter(name__in=[scope_name(c.pk) for c in held_by])).values_list("pk", "token")
-        )
+        minds = Scope.objects.filter(name__in=[scope_name(character.pk) for character in held_by])
+        touched = dict([*held.values_list("pk", "token"), *minds.values_list("pk", "token")])
         conversations = _lock_conversations(access, person)
         for character in held_by:
             lock_mind(character)
@@ -78,15 +77,7 @@ def erase_user(access: Access, person: Person) -> None:
 
 
 def _lock_conversations(access: Access, person: Person) -> list[Conversation]:
-    spoke_in = Document.objects.filter(person=person).values("thread")
-    involved = (
-        Q(person=person)
-        | Q(pk__in=spoke_in)
-        | Q(pk__in=Reply.objects.filter(concerns=person).values("conversation"))
-    )
-    conversations = list(
-        access.scope(Conversation.objects.filter(involved)).select_related("character").order_by("pk")
-    )
+    conversations = list(conversations_with(access, person).select_related("character"))
     for conversation in conversations:
         lock(conversation)
     return conversations

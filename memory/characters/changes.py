@@ -45,6 +45,12 @@ def ensure_scene(access: Access, ref: str | None) -> Scene | None:
     return Scene.objects.get_or_create(workspace_id=access.workspace_id, ref=ref)[0]
 
 
+def pk_of(model: type[Person | Scene], character: Character, ref: str | None) -> int:
+    """0, which no row has, if there is none. Filter by this: a ref has no index without its workspace."""
+    rows = model.objects.filter(workspace=character.workspace_id, ref=ref).values_list("pk", flat=True)
+    return next(iter(rows), 0) if ref else 0
+
+
 def update_character(access: Access, character: Character, values: Mapping[str, Any]) -> None:
     """None restores a setting's default."""
     access.require(Right.WRITE)

@@ -12,8 +12,8 @@ from memory.access.models import Right
 from memory.access.rights import Access
 from memory.api.fields import Shape
 from memory.api.views import View, list_of, operation, render
-from memory.characters.changes import ensure_character, ensure_person, ensure_scene, find_character
-from memory.characters.models import Character
+from memory.characters.changes import ensure_character, ensure_person, ensure_scene, find_character, pk_of
+from memory.characters.models import Character, Person
 from memory.database import or_defaults
 from memory.memories import shapes
 from memory.memories.changes import create_memory, edit_memory, find_memory, memories_of
@@ -48,17 +48,20 @@ def _collection(
         @operation(f"list_{noun}_memories", Right.READ, {200: _LIST}, query=query)
         def get(self, request: Request, character: str) -> Response:
             """The latest first."""
-            asked = self.query
-            rows = memories_of(self.character()).filter(kind=kind).prefetch_related("evidence")
+            asked, owner = self.query, self.character()
+            rows = memories_of(owner).filter(kind=kind).prefetch_related("evidence")
             if kind == Memory.Kind.INTERACTION:
                 require_user_or_curator(self.access, asked.get("userId"))
+            else:
+                # True of them all. It lets an index pass over the users' memories.
+                rows = rows.filter(person=None)
             rows = rows.filter(**{name: asked[name] for name in ("type", "importance") if name in asked})
             if asked["status"] != "ALL":
                 rows = rows.filter(status=asked["status"])
             if asked["status"] == Memory.Status.ACTIVE:
                 rows = rows.exclude(expires_at__lte=timezone.now())
             if "userId" in asked:
-                rows = rows.filter(person__ref=asked["userId"])
+                rows = rows.filter(person=pk_of(Person, owner, asked["userId"]))
             if "eraId" in asked:
                 rows = rows.filter(Q(scene__ref=asked["eraId"]) | Q(inheritable=True) | Q(scene=None))
             return self.page("memories", rows.order_by("-at", "-pk"), shapes.MemoryOut)

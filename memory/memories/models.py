@@ -42,7 +42,7 @@ class Memory(Scoped):
 
     document = models.OneToOneField(Document, models.CASCADE, editable=False)
     character = models.ForeignKey(
-        Character, models.CASCADE, related_name="memories", verbose_name=_("character")
+        Character, models.CASCADE, related_name="memories", db_index=False, verbose_name=_("character")
     )
     ref = models.CharField(_("id"), max_length=32, unique=True, editable=False)
     kind = models.CharField(_("kind"), max_length=18, choices=Kind.choices)
@@ -108,6 +108,7 @@ class Memory(Scoped):
         verbose_name_plural = _("memories")
         indexes = [
             models.Index(fields=["person", "character", "slot"], name="memory_slot"),
+            models.Index(fields=["character", "session_ref"], name="memory_session"),
             models.Index(
                 fields=["expires_at"], condition=models.Q(expires_at__isnull=False), name="memory_expiry"
             ),

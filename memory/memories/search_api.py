@@ -11,7 +11,8 @@ from rest_framework.response import Response
 from memory.access.models import Right
 from memory.api.fields import rfc3339
 from memory.api.views import list_of, operation, render
-from memory.characters.models import Character
+from memory.characters.changes import pk_of
+from memory.characters.models import Character, Person
 from memory.memories import shapes
 from memory.memories.api import OfCharacter
 from memory.memories.changes import memories_of
@@ -22,6 +23,7 @@ from memory.search.models import Kind
 
 _FOUND = list_of("memories", shapes.FoundOut)
 _SHOWN = 20
+_NARROWING = {"relatedCharacterId": "related_ref", "interactionSessionId": "session_ref", "type": "type"}
 
 
 class _Searching(OfCharacter):
@@ -64,29 +66,8 @@ class ByContextView(_Searching):
         """What is known in a situation. With no query, the most important and the latest come first."""
         owner, given = self.character(), self.body.pop("context", {}) | self.body
         query = f"{given.pop('query', '')} {given.pop('topic', '')}"
-        narrowing = {
-            name: given.pop(name, None)
-            for name in ("relatedCharacterId", "interactionSessionId", "type", "tags")
-        }
-        return self.answer(owner, Search(query, documents=_documents(owner, *narrowing.values()), **given))
-
-
-def _documents(
-    character: Character, related: str, session: str, label: str, tags: list[str]
-) -> list[int] | None:
-    wanted = {
-        name: value
-        for name, value in {"related_ref": related, "session_ref": session, "type": label}.items()
-        if value
-    }
-    if not wanted and not tags:
-        return None
-    rows = character.memories.filter(**wanted).values_list("document", "tags")
-    documents = [pk for pk, its_tags in rows if not tags or set(tags) & set(its_tags)]
-    return [
-        *documents,
-        *character.relationships.filter(related_ref=related).values_list("document", flat=True),
-    ]
+        having = {field: value for name, field in _NARROWING.items() if (value := given.pop(name, None))}
+        return self.answer(owner, Search(query, having=having, **given))
 
 
 class ProfileView(OfCharacter):
@@ -99,8 +80,9 @@ class ProfileView(OfCharacter):
         )
         relationships = owner.relationships.filter(deleted=False).order_by("-strength", "pk")
         readable = active if Right.CURATE in self.access.rights else active.filter(person=None)
+        person = pk_of(Person, owner, self.query.get("userId"))
         if "userId" in self.query:
-            readable = active.filter(person=None) | active.filter(person__ref=self.query["userId"])
+            readable = active.filter(person=None) | active.filter(person=person)
         kinds = dict.fromkeys(Memory.Kind.values, 0) | _counts(readable, "kind")
         totals = readable.aggregate(
             users=Count("person", distinct=True),
@@ -109,7 +91,7 @@ class ProfileView(OfCharacter):
             last=Max("updated_at"),
         )
         main = readable.order_by("-document__importance", "-at").prefetch_related("evidence")
-        about_user = main.filter(person__ref=self.query["userId"]) if "userId" in self.query else main.none()
+        own, about_user = main.filter(kind=Memory.Kind.SELF, person=None), main.filter(person=person)
         return Response(
             {
                 "characterId": owner.ref,
@@ -124,9 +106,7 @@ class ProfileView(OfCharacter):
                 "updatedAt": totals["last"] and rfc3339(totals["last"]),
                 "byImportance": _counts(readable, "importance"),
                 "byType": _counts(readable, "type"),
-                "selfMemories": [
-                    render(shapes.MemoryOut, m) for m in main.filter(kind=Memory.Kind.SELF)[:_SHOWN]
-                ],
+                "selfMemories": [render(shapes.MemoryOut, m) for m in own[:_SHOWN]],
                 "userMemories": [render(shapes.MemoryOut, memory) for memory in about_user[:_SHOWN]],
                 "relationships": [render(RelationshipOut, row) for row in relationships[:_SHOWN]],
             }

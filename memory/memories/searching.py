@@ -1,7 +1,7 @@
 """Searching a character's memories and relationships from outside a conversation."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -10,7 +10,9 @@ from django.utils import timezone
 from memory import metrics
 from memory.access.models import Right
 from memory.access.rights import Access
+from memory.characters.changes import pk_of
 from memory.characters.models import Character, Person, Scene
+from memory.database import batches
 from memory.errors import Problem
 from memory.memories.changes import count_access, memories_of
 from memory.memories.models import Memory
@@ -34,8 +36,9 @@ class Search:
     limit: int = 10
     min_relevance: float = RELEVANT
     distinct: bool = True
-    # Only these, if given.
-    documents: Collection[int] | None = None
+    # Only memories with these values in their fields, and with any one of these tags.
+    having: Mapping[str, str] = field(default_factory=dict)
+    tags: Collection[str] = ()
 
 
 def require_user_or_curator(access: Access, user: str | None) -> None:
@@ -66,7 +69,7 @@ def rank_memories(access: Access, character: Character, search: Search) -> list[
     everyone = search.user is None and "INTERACTION_MEMORY" in search.types
     if everyone:
         require_user_or_curator(access, None)
-    person, scene = _pk(Person, character, search.user), _pk(Scene, character, search.scene)
+    person, scene = pk_of(Person, character, search.user), pk_of(Scene, character, search.scene)
     viewpoint = Viewpoint(
         character.pk, person, scene=scene, every_scene=search.scene is None, everyone=everyone
     )
@@ -75,8 +78,9 @@ def rank_memories(access: Access, character: Character, search: Search) -> list[
     known = visible(columns, viewpoint, now.timestamp()) & np.isin(
         columns.kind, [Kind[name] for name in search.types]
     )
-    if search.documents is not None:
-        known &= np.isin(columns.id, list(search.documents))
+    if search.having or search.tags:
+        candidates = columns.id[known].tolist()
+        known &= np.isin(columns.id, list(_matching(character, search, candidates)))
     if not search.query.strip():
         rows = np.flatnonzero(known)
         rows = rows[np.lexsort((-columns.at[rows], -columns.importance[rows]))[: search.limit]]
@@ -86,6 +90,9 @@ def rank_memories(access: Access, character: Character, search: Search) -> list[
     return Ranking(corpus, known, query, 0).best(known, search.limit, search.min_relevance, search.distinct)
 
 
-def _pk(model: type[Person | Scene], character: Character, ref: str | None) -> int:
-    rows = model.objects.filter(workspace=character.workspace_id, ref=ref).values_list("pk", flat=True)
-    return next(iter(rows), 0) if ref else 0
+def _matching(character: Character, search: Search, documents: list[int]) -> Iterator[int]:
+    for ids in batches(documents):
+        rows = Memory.objects.filter(document__in=ids, **search.having).values_list("document", "tags")
+        yield from (pk for pk, tags in rows if not search.tags or set(search.tags) & set(tags))
+    if related := search.having.get("related_ref"):
+        yield from character.relationships.filter(related_ref=related).values_list("document", flat=True)

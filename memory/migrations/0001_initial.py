@@ -386,6 +386,7 @@ class Migration(migrations.Migration):
                 (
                     "character",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="memories",
                         to="memory.character",
@@ -896,6 +897,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="memory",
             index=models.Index(fields=["person", "character", "slot"], name="memory_slot"),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(fields=["character", "session_ref"], name="memory_session"),
         ),
         migrations.AddIndex(
             model_name="memory",

@@ -52,6 +52,11 @@ class Event(Scoped):
         verbose_name = _("event")
         verbose_name_plural = _("events")
         constraints = [models.UniqueConstraint(fields=["workspace", "seq"], name="event_seq")]
+        # For erasure and export, which would otherwise read the whole week's log.
+        indexes = [
+            models.Index(fields=["workspace", "thread"], name="event_thread"),
+            models.Index(fields=["workspace", "person", "seq"], name="event_person"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.type} {self.seq}"

@@ -437,6 +437,14 @@ class Migration(migrations.Migration):
                 name="only_pending_chunks_wait",
             ),
         ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["workspace", "thread"], name="event_thread"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["workspace", "person", "seq"], name="event_person"),
+        ),
         migrations.AddConstraint(
             model_name="event",
             constraint=models.UniqueConstraint(fields=("workspace", "seq"), name="event_seq"),

@@ -2,26 +2,14 @@
 
 import argparse
 import os
-import time
-from statistics import median
 
 import django
 
 from tests.agents import click, go, rpc, select, type_in
-from tests.benchmarks.measuring import fresh_service
+from tests.benchmarks.measuring import fresh_service, timed
 from tests.browsing import logged_in
 
 LIST, FORM = "/admin/memory/memory/", "/admin/memory/memory/add/"
-
-
-def timed(work, rounds):
-    """The median milliseconds, and the bytes of the last result."""
-    times = []
-    for _ in range(rounds + 1):
-        began = time.perf_counter()
-        result = work()
-        times.append((time.perf_counter() - began) * 1000)
-    return median(times[1:]), len(result.encode())
 
 
 def count_queries(total):

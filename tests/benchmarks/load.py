@@ -119,6 +119,8 @@ class Load:
             for n in range(options.importing)
         ]
         (service.home / "chat.jsonl").write_bytes(samples.json_lines(lines))
+        # Making the file kept the listeners waiting.
+        await asyncio.sleep(1)
         await self.step(rate, options.seconds, "before, ")
         importing = asyncio.create_task(
             asyncio.to_thread(service.run, "import", "chat.jsonl", "--character", "big")

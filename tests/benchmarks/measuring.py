@@ -5,6 +5,7 @@ import json
 import tempfile
 import time
 from contextlib import contextmanager
+from statistics import median
 
 import numpy as np
 import psutil
@@ -26,6 +27,16 @@ def megabytes(service):
 def spread(milliseconds):
     p50, p95, p99 = np.percentile(milliseconds, [50, 95, 99])
     return f"p50 {p50:6.1f}  p95 {p95:6.1f}  p99 {p99:6.1f}  max {max(milliseconds):6.1f} ms"
+
+
+def timed(work, rounds):
+    """The median milliseconds, and the bytes of the last result."""
+    times = []
+    for _ in range(rounds + 1):
+        began = time.perf_counter()
+        result = work()
+        times.append((time.perf_counter() - began) * 1000)
+    return median(times[1:]), len(result.encode())
 
 
 class Stopwatch:

@@ -111,6 +111,15 @@ def test_the_front_page_says_how_recall_works(admin_client):
     assert "keyword only" in admin_client.get("/admin/").text
 
 
+def test_the_front_page_says_when_its_chart_leaves_messages_out(admin_client, chat, monkeypatch):
+    chat.history(["One", "Two", "Three"])
+    for most, is_cut in [(3, False), (2, True)]:
+        monkeypatch.setattr("humanlike_site.dashboard.CHARTED", most)
+        front = admin_client.get("/admin/")
+        assert sum(day["count"] for day in front.context["board"].activity) == most
+        assert (f"Only the newest {most} are" in front.text) == is_cut
+
+
 def test_the_delete_page_counts_what_goes_too(admin_client, filled):
     counts = dict(
         admin_client.get(page(Workspace, "delete", Workspace.objects.get().pk)).context["model_count"]
