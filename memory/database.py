@@ -65,3 +65,9 @@ def or_defaults(model: type[models.Model], values: Mapping[str, Any]) -> dict[st
     """In the API, null restores a field's default."""
     blank = model()
     return {name: getattr(blank, name) if value is None else value for name, value in values.items()}
+
+
+def count_backlog(rows: models.QuerySet, owner: str, workspace_ids: Sequence[int]) -> int:
+    """`owner` leads to the workspace. Filtering by it would make SQLite start there, and read all that it holds."""
+    counts = rows.order_by().values_list(owner).annotate(models.Count("pk"))
+    return sum(count for workspace_id, count in counts if workspace_id in workspace_ids)

@@ -36,7 +36,7 @@ class ConversationsView(View):
     )
     def get(self, request: Request, character: str) -> Response:
         """The most recently active first."""
-        rows = find_character(self.access, character).conversation_set.select_related("person", "scene")
+        rows = find_character(self.access, character).conversation_set.prefetch_related("person", "scene")
         rows = rows.order_by(F("last_at").desc(nulls_last=True), "pk")
         return self.page("conversations", rows, shapes.ConversationOut)
 

@@ -10,6 +10,7 @@ from context.conversations.models import Conversation, Message
 from context.conversations.opening import locked
 from context.extraction.statements import facts_in
 from memory import background
+from memory.database import count_backlog
 from memory.history.recording import lock_mind
 from memory.memories.facts import Fact, learn
 from memory.memories.models import Evidence
@@ -53,9 +54,8 @@ def sweep(now: datetime) -> None:
 
 
 def pending(workspace_ids: tuple[int, ...]) -> int:
-    return Message.objects.filter(
-        awaits_extraction=True, conversation__character__workspace__in=workspace_ids
-    ).count()
+    waiting = Message.objects.filter(awaits_extraction=True)
+    return count_backlog(waiting, "conversation__character__workspace", workspace_ids)
 
 
 def _facts(message: Message) -> list[Fact]:

@@ -9,6 +9,7 @@ from django.utils import timezone
 from context.conversations.models import Conversation
 from context.reading.models import Bookmark
 from memory import background
+from memory.database import count_backlog
 from memory.llm.client import is_used_for
 
 
@@ -31,4 +32,4 @@ def sweep(now: datetime) -> None:
 
 def pending(workspace_ids: tuple[int, ...]) -> int:
     unread = Bookmark.objects.filter(due_at__isnull=False)
-    return unread.filter(conversation__character__workspace__in=workspace_ids).count()
+    return count_backlog(unread, "conversation__character__workspace", workspace_ids)

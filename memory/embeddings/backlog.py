@@ -5,9 +5,10 @@ from collections import defaultdict
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Q
 
 from memory import background
-from memory.database import advance, batches
+from memory.database import advance, batches, count_backlog
 from memory.embeddings.current import Slot, slot
 from memory.embeddings.embedder import pack
 from memory.prepared import Prepared, update
@@ -41,12 +42,8 @@ def pending(workspace_ids: tuple[int, ...]) -> int:
     current = slot()
     if current.state == "off":
         return 0
-    documents = Document.objects.filter(scope__workspace__in=workspace_ids)
-    return (
-        documents.filter(embedded_by=0)
-        if _last_checked is current
-        else documents.exclude(embedded_by=current.code)
-    ).count()
+    waiting = Q(embedded_by=0) if _last_checked is current else ~Q(embedded_by=current.code)
+    return count_backlog(Document.objects.filter(waiting), "scope__workspace", workspace_ids)
 
 
 def embed_backlog() -> None:

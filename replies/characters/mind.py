@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from django.db.models import Case, When
+
 from memory.characters.models import Character
 from memory.memories.changes import memories_of
 from memory.memories.models import Memory
@@ -27,7 +29,10 @@ def mind_of(character: Character) -> dict[str, Any]:
         for place, row in enumerate(rows)
     ]
     active = memories_of(character).filter(status=Memory.Status.ACTIVE)
-    memories = list(active.order_by("-document__importance", "-pk")[:15])
+    rank = Case(*(When(importance=level, then=n) for n, level in enumerate(Memory.Importance.values)))
+    # Sorted with no joins, since these are all its users' memories.
+    main = active.select_related(None).prefetch_related("person", "scene").order_by(rank.desc(), "-pk")
+    memories = list(main[:15])
     items = {
         "memories": [{"title": memory.content, "id": memory.ref} for memory in memories],
         "relationships": [

@@ -120,6 +120,13 @@ def test_the_front_page_says_when_its_chart_leaves_messages_out(admin_client, ch
         assert (f"Only the newest {most} are" in front.text) == is_cut
 
 
+def test_the_mind_shows_the_most_important_and_then_the_newest(admin_client, memories):
+    for number, importance in enumerate(["NORMAL", "CORE", "TEMPORARY", "IMPORTANT", "NORMAL"]):
+        memories.add("self", f"Fact {number}", importance=importance)
+    shown = admin_client.get(page(Character, "mind", Character.objects.get().pk)).context["memories"]
+    assert [memory.content[-1] for memory in shown] == list("13402")
+
+
 def test_the_delete_page_counts_what_goes_too(admin_client, filled):
     counts = dict(
         admin_client.get(page(Workspace, "delete", Workspace.objects.get().pk)).context["model_count"]

@@ -24,6 +24,7 @@ def requests(api, user):
     return {
         "a turn": lambda: (chat.say("I moved to Leeds."), chat.reply("How is it?")),
         "recall": lambda: chat.recall("cat"),
+        "the status": lambda: api.get("/api/v1/status"),
         "the transcript": chat.messages,
         "a search": lambda: memories.search("cat", userId=user),
         "by context": lambda: [
