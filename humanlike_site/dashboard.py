@@ -35,6 +35,10 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
 class Board:
     def __init__(self, access: Access) -> None:
         self._access = access
+        self._first_day = (timezone.now() - timedelta(_DAYS - 1)).replace(
+            hour=0, minute=0, second=0, microsecond=0
+        )
+        self._recent = access.scope(Message.objects.filter(sent_at__gte=self._first_day))
 
     @cached_property
     def characters(self) -> list[Character]:
@@ -42,14 +46,13 @@ class Board:
 
     @cached_property
     def last_uncharted(self) -> int:
-        newest_first = self._access.scope(Message.objects.order_by("-pk")).values_list("pk", flat=True)
+        newest_first = self._recent.order_by("-pk").values_list("pk", flat=True)
         return next(iter(newest_first[CHARTED : CHARTED + 1]), 0)
 
     @cached_property
     def activity(self) -> list[dict[str, Any]]:
         """Messages a day, in UTC."""
-        first = (timezone.now() - timedelta(_DAYS - 1)).replace(hour=0, minute=0, second=0, microsecond=0)
-        recent = self._access.scope(Message.objects.filter(sent_at__gte=first, pk__gt=self.last_uncharted))
+        first, recent = self._first_day, self._recent.filter(pk__gt=self.last_uncharted)
         days = recent.values_list(Floor((F("document__at") - first.timestamp()) / 86_400)).annotate(
             Count("pk")
         )

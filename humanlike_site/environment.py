@@ -29,6 +29,7 @@ _SWITCH = {
 }
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 _IN_A_FAMILY = re.compile("HUMANLIKE_(BACKUP|LLM|EMBEDDINGS?)_")
+_FROM_KUBERNETES = re.compile(r"_(SERVICE_(HOST|PORT.*)|PORT(_\d+_.+)?)$")
 # Every name that has been read, and those that only a command reads.
 _known = {"HUMANLIKE_KEY", "HUMANLIKE_URL"}
 
@@ -115,7 +116,7 @@ def misspellings() -> Iterator[tuple[str, str]]:
     """Each with the name that was probably meant. Other names are let be: Kubernetes sets some of its own."""
     known = [name.removeprefix("HUMANLIKE_") for name in _known]
     for name in sorted(os.environ.keys() - _known):
-        if name.startswith("HUMANLIKE_"):
+        if name.startswith("HUMANLIKE_") and not _FROM_KUBERNETES.search(name):
             for meant in get_close_matches(
                 name.removeprefix("HUMANLIKE_"), known, 1, 0.5 if _IN_A_FAMILY.match(name) else 0.8
             ):

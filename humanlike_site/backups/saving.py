@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.db import connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
@@ -22,7 +23,9 @@ Progress = Callable[[int, int], None]
 
 
 def back_up(path: Path, passphrase: str = "", progress: Progress = lambda done, total: None) -> None:
-    if path.is_file() and path.stat().st_size and not archive.looks_like_one(path):
+    # An empty file is as mktemp leaves it, except in the data folder: SQLite's log may be empty.
+    is_taken = path.is_file() and (path.stat().st_size or path.resolve().parent == settings.HUMANLIKE_HOME)
+    if is_taken and not archive.looks_like_one(path):
         raise Problem(Reason.INVALID, f"{path} exists, and is no backup. Choose another name.")
     with _snapshot():
         archive.write(path, _records(progress), passphrase)

@@ -121,7 +121,8 @@ class CharacterAdmin(ScopedAdmin):
     def mind_page(self, request: HttpRequest, character: Character) -> HttpResponse:
         if not request.user.has_perms(["memory.view_memory", "memory.view_relationship"]):
             raise PermissionDenied
-        return self.show(request, character, "admin/mind.html", character, mind_of(character))
+        mind = mind_of(access_of(request), character)
+        return self.show(request, character, "admin/mind.html", character, mind)
 
     def save_model(self, request: HttpRequest, obj: Character, form: Any, change: bool) -> None:
         given = {name: getattr(obj, name) for name in SETTINGS} | {"pacing": form.pacing()}

@@ -4,7 +4,9 @@ import math
 from typing import Any
 
 from django.db.models import Case, When
+from django.utils import timezone
 
+from memory.access.rights import Access
 from memory.characters.models import Character
 from memory.memories.changes import memories_of
 from memory.memories.models import Memory
@@ -14,7 +16,7 @@ _CENTRE, _MOST_DRAWN = (300, 190), 14
 _CHART_WIDTH, _CHART_HEIGHT = 160, 32
 
 
-def mind_of(character: Character) -> dict[str, Any]:
+def mind_of(access: Access, character: Character) -> dict[str, Any]:
     rows = list(
         character.relationships.filter(deleted=False)
         .order_by("-strength", "pk")
@@ -23,12 +25,14 @@ def mind_of(character: Character) -> dict[str, Any]:
     others = Character.objects.filter(
         workspace=character.workspace_id, ref__in=[row.related_ref for row in rows]
     )
-    names = {other.ref: str(other) for other in others}
+    names = {other.ref: str(other) for other in access.scope(others)}
     ties = [
         _tie(row, names.get(row.related_ref, row.related_ref), place / len(rows))
         for place, row in enumerate(rows)
     ]
-    active = memories_of(character).filter(status=Memory.Status.ACTIVE)
+    active = (
+        memories_of(character).filter(status=Memory.Status.ACTIVE).exclude(expires_at__lte=timezone.now())
+    )
     rank = Case(*(When(importance=level, then=n) for n, level in enumerate(Memory.Importance.values)))
     # Sorted with no joins, since these are all its users' memories.
     main = active.select_related(None).prefetch_related("person", "scene").order_by(rank.desc(), "-pk")

@@ -113,6 +113,7 @@ def test_the_front_page_says_how_recall_works(admin_client):
 
 def test_the_front_page_says_when_its_chart_leaves_messages_out(admin_client, chat, monkeypatch):
     chat.history(["One", "Two", "Three"])
+    chat.history([{"role": "user", "text": "Imported", "sent_at": "2020-01-01T00:00:00Z"}])
     for most, is_cut in [(3, False), (2, True)]:
         monkeypatch.setattr("humanlike_site.dashboard.CHARTED", most)
         front = admin_client.get("/admin/")
@@ -123,6 +124,8 @@ def test_the_front_page_says_when_its_chart_leaves_messages_out(admin_client, ch
 def test_the_mind_shows_the_most_important_and_then_the_newest(admin_client, memories):
     for number, importance in enumerate(["NORMAL", "CORE", "TEMPORARY", "IMPORTANT", "NORMAL"]):
         memories.add("self", f"Fact {number}", importance=importance)
+    memories.add("self", "Expired", importance="CORE")
+    Memory.objects.filter(content="Expired").update(expires_at="2020-01-01T00:00Z")
     shown = admin_client.get(page(Character, "mind", Character.objects.get().pk)).context["memories"]
     assert [memory.content[-1] for memory in shown] == list("13402")
 

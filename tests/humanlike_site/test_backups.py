@@ -110,10 +110,14 @@ def test_a_backup_neither_overwrites_another_file_nor_ignores_a_misspelt_passphr
     (notes := tmp_path / "notes.txt").write_text("Mine")
     with pytest.raises(Problem, match="is no backup"):
         back_up(notes)
+    (tmp_path / "twice").touch(), (own_service.home / "empty-wal").touch()
+    assert "is no backup" in own_service.run("backup", "empty-wal").stderr
     back_up(tmp_path / "twice"), back_up(tmp_path / "twice")
     assert (
         "HUMANLIKE_BACKUP_PASSPHRASE?" in own_service.run("backup", "a", HUMANLIKE_BACKUP_PASSWORD="x").stderr
     )
+    from_kubernetes = ["LLM_PORT", "LLM_PORT_80_TCP_ADDR", "EMBEDDINGS_SERVICE_HOST", "BACKUP_SERVICE_PORT"]
+    assert own_service.run("check", **{f"HUMANLIKE_{n}": "x" for n in from_kubernetes}).returncode == 0
 
 
 def test_scheduled_backups_keep_the_newest(own_service):

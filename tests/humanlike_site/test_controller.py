@@ -9,6 +9,7 @@ from humanlike_site.controller.browser import operable
 from humanlike_site.controller.session import Session
 from humanlike_site.controller.tabs import open_tab
 from memory.access.keys import authenticate
+from memory.characters.models import Character
 from memory.errors import Problem
 from memory.memories.models import Memory
 from tests.agents import click, go, select, type_in
@@ -71,6 +72,15 @@ def test_saving_any_page_untouched_is_accepted(agent, filled):
         row = agent.do(go(f"/admin/{page.opts.app_label}/{page.opts.model_name}/")).find(".ListItem")[0]
         if not agent.do(click(row.id)).get("save").disabled:
             assert agent.do(click("save")).find('.Message[level="success"]'), agent.session().outline()
+
+
+def test_a_mind_names_only_the_characters_that_the_key_reaches(make_api, api):
+    api.character("kai", name="Kaito"), api.character(), api.memories().relate("kai")
+    mind = go(f"/admin/memory/character/{Character.objects.get(ref='mira').pk}/mind/")
+    for key, is_named in ((api, True), (make_api(characters=["mira"]), False)):
+        shown = Driver(key).do(mind).outline()
+        assert "kai" in shown.lower()
+        assert ("Kaito" in shown) == is_named
 
 
 def test_an_agent_cannot_exceed_its_key(make_api, api, filled):

@@ -24,5 +24,5 @@ class Command(base.Command):
         self.stdout.write(
             f"It is whole: {found}."
             if dry_run
-            else f"Restored {found}. Revoke again any key, and erase any user, that has been since."
+            else f"Restored {found}. If keys were revoked or users erased after that, do it again."
         )
