@@ -132,6 +132,11 @@ class Service:
     def printed(self, label):
         return re.search(rf"{label}: +(\S+)", self.output())[1]
 
+    def log_in(self):
+        token = self.http.get("/admin/login/").cookies["csrftoken"]
+        form = {"username": "admin", "password": self.printed("Password"), "csrfmiddlewaretoken": token}
+        return self.http.post("/admin/login/", data=form)
+
     def api(self, *flags):
         """With flags, a new key made by `humanlike key create`."""
         if not flags:

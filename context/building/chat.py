@@ -64,9 +64,7 @@ def context_for_now(
     access.require(Right.READ)
     now = timezone.now()
     meta = told = present_meta(conversation, latest_user_message(conversation), now)
-    turn = _Turn(
-        Mind(conversation, speaker_in(access, conversation, user_id), conversation.scene_id), options
-    )
+    turn = _Turn(Mind(conversation, speaker_in(conversation, user_id), conversation.scene_id), options)
     if (
         meta
         and (burst := turn.unanswered(user_id))

@@ -12,6 +12,7 @@ from context.conversations.recollections import Recollection, recollect, scored
 from memory import metrics
 from memory.access.models import Right
 from memory.access.rights import Access
+from memory.characters.changes import pk_of
 from memory.characters.models import Person
 from memory.memories.changes import count_access
 from memory.memories.triggers import fires
@@ -83,15 +84,11 @@ class Mind:
         return [Hit(int(self.columns.id[row]), int(self.columns.kind[row]), 1.0, {why: True}) for row in rows]
 
 
-def speaker_in(access: Access, conversation: Conversation, user_id: str | None) -> int | None:
+def speaker_in(conversation: Conversation, user_id: str | None) -> int | None:
     check_user(conversation, user_id)
     if conversation.person_id or user_id is None:
         return conversation.person_id
-    return (
-        Person.objects.filter(workspace_id=access.workspace_id, ref=user_id)
-        .values_list("pk", flat=True)
-        .first()
-    )
+    return pk_of(Person, conversation.character, user_id) or None
 
 
 @metrics.timed(metrics.SEARCH_SECONDS, "recall")
@@ -106,7 +103,7 @@ def recall(
     min_score: float = 0,
 ) -> list[Recollection]:
     access.require(Right.READ)
-    mind = Mind(conversation, speaker_in(access, conversation, user_id), conversation.scene_id)
+    mind = Mind(conversation, speaker_in(conversation, user_id), conversation.scene_id)
     mind.known &= np.where(mind.is_message, "message" in kinds, "memory" in kinds)
     hits = mind.rank(query, timezone.now()).best(mind.known, limit, min_score)
     metrics.searched("recall", [hit.score for hit in hits])

@@ -22,6 +22,10 @@ def memories_of(character: Character) -> QuerySet[Memory]:
     return character.memories.filter(deleted=False).select_related("person", "scene")
 
 
+def active_memories(character: Character) -> QuerySet[Memory]:
+    return memories_of(character).filter(status=Memory.Status.ACTIVE).exclude(expires_at__lte=timezone.now())
+
+
 def find_memory(rows: QuerySet[Memory], ref: str) -> Memory:
     try:
         return rows.get(ref=ref)

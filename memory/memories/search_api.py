@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.db.models import Count, Max, Sum
-from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -15,7 +14,7 @@ from memory.characters.changes import pk_of
 from memory.characters.models import Character, Person
 from memory.memories import shapes
 from memory.memories.api import OfCharacter
-from memory.memories.changes import memories_of
+from memory.memories.changes import active_memories
 from memory.memories.models import Memory
 from memory.memories.searching import Search, search_memories
 from memory.relationships.shapes import RelationshipOut
@@ -75,9 +74,7 @@ class ProfileView(OfCharacter):
     def get(self, request: Request, character: str) -> Response:
         """Counts of active memories, with the character's main ones and its strongest relationships."""
         owner = self.character()
-        active = (
-            memories_of(owner).filter(status=Memory.Status.ACTIVE).exclude(expires_at__lte=timezone.now())
-        )
+        active = active_memories(owner)
         relationships = owner.relationships.filter(deleted=False).order_by("-strength", "pk")
         readable = active if Right.CURATE in self.access.rights else active.filter(person=None)
         person = pk_of(Person, owner, self.query.get("userId"))

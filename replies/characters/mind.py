@@ -4,11 +4,10 @@ import math
 from typing import Any
 
 from django.db.models import Case, When
-from django.utils import timezone
 
 from memory.access.rights import Access
 from memory.characters.models import Character
-from memory.memories.changes import memories_of
+from memory.memories.changes import active_memories
 from memory.memories.models import Memory
 from memory.relationships.models import Relationship
 
@@ -30,12 +29,10 @@ def mind_of(access: Access, character: Character) -> dict[str, Any]:
         _tie(row, names.get(row.related_ref, row.related_ref), place / len(rows))
         for place, row in enumerate(rows)
     ]
-    active = (
-        memories_of(character).filter(status=Memory.Status.ACTIVE).exclude(expires_at__lte=timezone.now())
-    )
+    active = active_memories(character)
     rank = Case(*(When(importance=level, then=n) for n, level in enumerate(Memory.Importance.values)))
     # Sorted with no joins, since these are all its users' memories.
-    main = active.select_related(None).prefetch_related("person", "scene").order_by(rank.desc(), "-pk")
+    main = active.select_related(None).prefetch_related("person").order_by(rank.desc(), "-pk")
     memories = list(main[:15])
     items = {
         "memories": [{"title": memory.content, "id": memory.ref} for memory in memories],

@@ -73,12 +73,6 @@ def multiply(service, total):
     connection.close()
 
 
-def log_in(service):
-    token = service.http.get("/admin/login/").cookies["csrftoken"]
-    form = {"username": "admin", "password": service.printed("Password"), "csrfmiddlewaretoken": token}
-    assert service.http.post("/admin/login/", data=form).status_code == 302
-
-
 def measure(api, stage):
     """Median milliseconds, by request."""
     service, started, returned, erased = api.service, count(), count(), count()
@@ -122,7 +116,7 @@ def main():
         api.chat().history([{"role": "character", "text": "What a lovely name."}])
         until(api.memories().about, "the memory")
         api.settle(600)
-        log_in(service)
+        assert service.log_in().status_code == 302
         before = measure(api, "before")
         service.crash()
         multiply(service, options.conversations)

@@ -16,9 +16,7 @@ def test_the_first_run_prints_working_secrets_once(embedded):
     embedded.start("--demo")
     assert early.get("/api/v1/characters")["total"] == 0
     assert LiveApi(embedded, embedded.printed("Bot key")).get("/api/v1/characters")["total"] == 1
-    token = embedded.http.get("/admin/login/").cookies["csrftoken"]
-    form = {"username": "admin", "password": embedded.printed("Password"), "csrfmiddlewaretoken": token}
-    assert embedded.http.post("/admin/login/", data=form).status_code == 302
+    assert embedded.log_in().status_code == 302
 
     second = embedded.run("serve", "--port", str(free_port()))
     assert (second.returncode, "already running" in second.stderr) == (1, True)

@@ -53,9 +53,7 @@ def test_an_agents_tab_a_login_and_a_rate_limit_hold_on_both(pair, name):
     here, there = pair.both(name)
     here.post("/ai/dispatch", {"type": "open", "payload": "/admin/memory/character/"})
     assert there.get("/ai/inspect")["url"] == "/admin/memory/character/"
-    token = pair.one.http.get("/admin/login/").cookies["csrftoken"]
-    form = {"username": "admin", "password": pair.one.printed("Password"), "csrfmiddlewaretoken": token}
-    pair.other.http.cookies = pair.one.http.post("/admin/login/", data=form).cookies
+    pair.other.http.cookies = pair.one.log_in().cookies
     assert pair.other.http.get("/admin/").status_code == 200
     statuses = [api.raw("GET", "/api/v1/characters").status_code for _ in range(255) for api in (here, there)]
     assert statuses.count(200) == 498
