@@ -24,5 +24,5 @@ class Command(base.Command):
         self.stdout.write(
             f"It is whole: {found}."
             if dry_run
-            else f"Restored {found}. If keys were revoked or users erased after that, do it again."
+            else f"Restored {found}. Any key revoked or user erased after that is back."
         )
