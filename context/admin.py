@@ -1,2 +1,2 @@
-import context.conversations.admin
+import context.messages.admin
 import context.novels.admin  # noqa: F401

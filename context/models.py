@@ -1,5 +1,15 @@
 from context.conversations.models import Conversation, Message
+from context.extraction.llm.models import Bookmark, ExtractionCursor, Highlight
 from context.novels.models import Chapter, Element, Link, Novel
-from context.reading.models import Bookmark, Highlight
 
-__all__ = ["Bookmark", "Chapter", "Conversation", "Element", "Highlight", "Link", "Message", "Novel"]
+__all__ = [
+    "Bookmark",
+    "Chapter",
+    "Conversation",
+    "Element",
+    "ExtractionCursor",
+    "Highlight",
+    "Link",
+    "Message",
+    "Novel",
+]

@@ -1,12 +1,12 @@
 from celery import shared_task
 
-from context.extraction import learning
-from context.reading import reader
+from context.extraction import services
+from context.extraction.llm import reader
 
 
 @shared_task(name="context.extract")
 def extract(conversation_id: int) -> None:
-    learning.extract(conversation_id)
+    services.extract(conversation_id)
 
 
 @shared_task(name="context.read")

@@ -1,4 +1,5 @@
+import humanlike_site.admin_ui.characters.admin
+import humanlike_site.admin_ui.conversations.admin
+import humanlike_site.admin_ui.users.admin
 import humanlike_site.controller.admin
-import humanlike_site.exporting.admin
-import humanlike_site.importing.admin
-import humanlike_site.users.admin  # noqa: F401
+import humanlike_site.transfer.imports.admin  # noqa: F401

@@ -10,12 +10,12 @@ from django.core.wsgi import get_wsgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "humanlike_site.settings")
 _wsgi = get_wsgi_application()
 
-from humanlike_site.bounds import hold  # noqa: E402
-from humanlike_site.bridge import Bridge  # noqa: E402
 from humanlike_site.controller import http as controller  # noqa: E402
 from humanlike_site.controller.socket import ControllerSocket  # noqa: E402
-from memory.api.asgi import Receive, Scope, Send, send_problem  # noqa: E402
-from memory.errors import Problem, Reason  # noqa: E402
+from humanlike_site.server.bridge import Bridge  # noqa: E402
+from humanlike_site.server.connection_limits import hold  # noqa: E402
+from memory.core.api.asgi import Receive, Scope, Send, send_problem  # noqa: E402
+from memory.core.errors import Problem, Reason  # noqa: E402
 from replies.events.poll import poll  # noqa: E402
 from replies.events.socket import EventSocket  # noqa: E402
 

@@ -153,9 +153,9 @@ def prepare_home() -> None:
         home().mkdir(mode=0o700, parents=True, exist_ok=True)
         if not secret_key():
             # Written whole under another name first, so that no process ever reads half of it.
-            with tempfile.NamedTemporaryFile("w", dir=home(), delete=False) as draft:
-                draft.write(secrets.token_urlsafe(50))
-            os.replace(draft.name, home() / "secret_key")
+            with tempfile.NamedTemporaryFile("w", dir=home(), delete=False) as temporary:
+                temporary.write(secrets.token_urlsafe(50))
+            os.replace(temporary.name, home() / "secret_key")
     except OSError as error:
         raise ImproperlyConfigured(
             f"Cannot write to {home()}: {error.strerror}. Set HUMANLIKE_HOME."

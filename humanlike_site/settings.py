@@ -79,7 +79,7 @@ TIME_ZONE = "UTC"
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 LOCALE_PATHS = [_PACKAGE / "locale"]
-FORMAT_MODULE_PATH = "humanlike_site.formats"
+FORMAT_MODULE_PATH = "humanlike_site.admin_ui.date_formats"
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 STATIC_URL = "/static/"
@@ -88,7 +88,7 @@ WHITENOISE_USE_FINDERS = True
 INSTALLED_APPS = [
     "humanlike_site",
     "unfold.apps.BasicAppConfig",
-    "humanlike_site.admin_site.AdminConfig",
+    "humanlike_site.admin_ui.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -101,7 +101,7 @@ INSTALLED_APPS = [
     "replies",
 ]
 MIDDLEWARE = [
-    "humanlike_site.monitoring.middleware.measure",
+    "humanlike_site.operations.monitoring.middleware.measure",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -136,7 +136,7 @@ AUTH_PASSWORD_VALIDATORS = [
 def _database(url: str) -> dict[str, Any]:
     if not url:
         return {
-            "ENGINE": "humanlike_site.sqlite",
+            "ENGINE": "memory.core.db.sqlite",
             "NAME": HUMANLIKE_HOME / "humanlike.sqlite3",
             "CONN_MAX_AGE": None,
             "OPTIONS": {
@@ -156,7 +156,7 @@ def _database(url: str) -> dict[str, Any]:
     # Left to itself, the pool backs off for minutes after an outage.
     pool = {"min_size": 1, "max_size": HUMANLIKE_DATABASE_POOL, "timeout": 1, "reconnect_timeout": 1}
     return database | {
-        "ENGINE": "humanlike_site.postgres",
+        "ENGINE": "memory.core.db.postgres",
         "CONN_HEALTH_CHECKS": True,
         "OPTIONS": {
             "connect_timeout": 5,
@@ -199,7 +199,7 @@ if REDIS_URL:
             "LOCATION": REDIS_URL,
             "KEY_PREFIX": "humanlike",
             "OPTIONS": {
-                "SERIALIZER": "humanlike_site.sealing.Sealed",
+                "SERIALIZER": "memory.core.cache_serializer.EncryptedSerializer",
                 "IGNORE_EXCEPTIONS": True,
                 "SOCKET_CONNECT_TIMEOUT": 1,
                 "SOCKET_TIMEOUT": 1,
@@ -214,14 +214,14 @@ else:
     CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}
 
 REST_FRAMEWORK = {
-    # Views authenticate through memory.access, which the websockets share.
+    # Views authenticate through memory.core.access, which the websockets share.
     "DEFAULT_AUTHENTICATION_CLASSES": [],
     "DEFAULT_PERMISSION_CLASSES": [],
-    "DEFAULT_PARSER_CLASSES": ["memory.api.parser.StrictJSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["memory.core.api.parser.StrictJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "URL_FORMAT_OVERRIDE": None,
-    "DEFAULT_SCHEMA_CLASS": "memory.api.schema.AutoSchema",
-    "EXCEPTION_HANDLER": "memory.api.problems.handle_exception",
+    "DEFAULT_SCHEMA_CLASS": "memory.core.api.schema.AutoSchema",
+    "EXCEPTION_HANDLER": "memory.core.api.problems.handle_exception",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Humanlike",
@@ -242,8 +242,8 @@ UNFOLD = {
     "SHOW_LANGUAGES": True,
     "SHOW_HISTORY": False,
     "SITE_SYMBOL": "forum",
-    "SIDEBAR": {"navigation": "humanlike_site.navigation.sidebar"},
-    "DASHBOARD_CALLBACK": "humanlike_site.dashboard.dashboard",
+    "SIDEBAR": {"navigation": "humanlike_site.admin_ui.navigation.sidebar"},
+    "DASHBOARD_CALLBACK": "humanlike_site.admin_ui.dashboard.dashboard",
 }
 
 LOGGING = {
@@ -251,7 +251,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "plain": {
-            "class": "humanlike_site.monitoring.logs.Formatter",
+            "class": "humanlike_site.operations.monitoring.logs.Formatter",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
         }
     },

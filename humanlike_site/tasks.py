@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from humanlike_site.importing import uploads
+from humanlike_site.transfer.imports import uploads
 
 
 @shared_task(name="site.import")

@@ -3,10 +3,11 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
-from humanlike_site import failures, status
-from humanlike_site.exporting.api import CharacterExportView
-from humanlike_site.importing.api import ImportsView
-from humanlike_site.monitoring.scraping import metrics
+from humanlike_site.operations import status
+from humanlike_site.operations.monitoring.views import metrics
+from humanlike_site.server import error_views
+from humanlike_site.transfer.exports.api import CharacterExportView
+from humanlike_site.transfer.imports.api import ImportsView
 from humanlike_site.users import api as users
 
 urlpatterns = [
@@ -28,6 +29,6 @@ urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
 ]
 
-handler400 = failures.bad_request
-handler404 = failures.not_found
-handler500 = failures.server_error
+handler400 = error_views.bad_request
+handler404 = error_views.not_found
+handler500 = error_views.server_error

@@ -1,5 +1,6 @@
-import memory.access.admin
 import memory.characters.admin
+import memory.core.access.admin
 import memory.memories.admin
 import memory.redaction.admin
-import memory.relationships.admin  # noqa: F401
+import memory.relationships.admin
+import memory.undo.admin  # noqa: F401

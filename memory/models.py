@@ -1,5 +1,5 @@
-from memory.access.models import ApiKey, Workspace
 from memory.characters.models import Character, Person, Scene
+from memory.core.access.models import ApiKey, Workspace
 from memory.history.models import Change
 from memory.memories.models import Evidence, Memory
 from memory.redaction.models import Redaction

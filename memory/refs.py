@@ -7,9 +7,8 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from memory import limits
-
-_REF = re.compile(rf"[^/\x00-\x1f\x7f\ud800-\udfff]{{1,{limits.ID_LENGTH}}}")
+REF_LENGTH = 128
+_REF = re.compile(rf"[^/\x00-\x1f\x7f\ud800-\udfff]{{1,{REF_LENGTH}}}")
 
 
 def validate_ref(value: str) -> None:
@@ -25,4 +24,4 @@ def new_ref(prefix: str) -> str:
 
 
 def ref_field() -> "models.CharField[str, str]":
-    return models.CharField(_("id"), max_length=limits.ID_LENGTH, validators=[validate_ref])
+    return models.CharField(_("id"), max_length=REF_LENGTH, validators=[validate_ref])

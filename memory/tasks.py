@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from memory.embeddings.backlog import embed_backlog
+from memory.search.backlog import embed_backlog
 
 
 @shared_task(name="memory.embed")

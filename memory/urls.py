@@ -1,10 +1,10 @@
 from django.urls import include, path
 
-from memory.history import api as history
 from memory.memories import api as memories
 from memory.memories import search_api as search
 from memory.redaction import api as redaction
 from memory.relationships import api as relationships
+from memory.undo.api import UndoView
 
 _OF_CHARACTER = [
     path("self-memories", memories.SelfMemories.as_view()),
@@ -15,14 +15,14 @@ _OF_CHARACTER = [
     path("scene-memories/<str:memory>", memories.SceneMemory.as_view()),
     path("memories/search", search.SearchView.as_view()),
     path("memories/by-context", search.ByContextView.as_view()),
-    path("memories/<str:memory>/changes", history.MemoryChangesView.as_view()),
+    path("memories/<str:memory>/changes", memories.MemoryChangesView.as_view()),
     path("profile", search.ProfileView.as_view()),
     path("relationships", relationships.RelationshipsView.as_view()),
     path("relationships/<str:related>", relationships.RelationshipView.as_view()),
     path("relationships/<str:related>/history", relationships.HistoryView.as_view()),
     path("relationships/<str:related>/interactions", relationships.InteractionsView.as_view()),
-    path("relationships/<str:related>/changes", history.RelationshipChangesView.as_view()),
-    path("changes/<str:change>/undo", history.UndoView.as_view()),
+    path("relationships/<str:related>/changes", relationships.RelationshipChangesView.as_view()),
+    path("changes/<str:change>/undo", UndoView.as_view()),
 ]
 
 urlpatterns = [

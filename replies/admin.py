@@ -1,5 +1,3 @@
-import replies.characters.admin
-import replies.conversations.admin
 import replies.delivery.admin
 import replies.events.admin
 import replies.webhooks.admin  # noqa: F401

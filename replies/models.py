@@ -1,5 +1,4 @@
-from replies.delivery.models import Chunk, Reply
-from replies.drafting.models import Draft
+from replies.delivery.models import Chunk, Draft, Reply
 from replies.events.models import Consumer, Event, EventLog
 from replies.pacing.models import CharacterPacing
 from replies.turns.models import PendingTurn

@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from django.db import InterfaceError, OperationalError
 from django.db.models import Min
 
-from replies import alarms
-from replies.delivery.changes import send_due
+from replies.delivery import alarms
 from replies.delivery.models import Chunk
+from replies.delivery.services import send_due
 from replies.events.consumers import free_leases
 from replies.turns.debounce import alarm_of, end_due_turns
 from replies.turns.models import PendingTurn

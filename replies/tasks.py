@@ -1,16 +1,15 @@
 from celery import shared_task
 
-from replies import alarms
-from replies.delivery import changes
-from replies.drafting import writing
+from replies.delivery import alarms, services
+from replies.drafting import writer
 from replies.turns import debounce
-from replies.webhooks import sending
+from replies.webhooks import sender
 
 
 @shared_task(name="replies.send_due")
 def send_due(conversation_id: int, at: float) -> None:
     with alarms.ringing(at):
-        changes.send_due(conversation_id)
+        services.send_due(conversation_id)
 
 
 @shared_task(name="replies.end_due_turns")
@@ -21,9 +20,9 @@ def end_due_turns(conversation_id: int, at: float) -> None:
 
 @shared_task(name="replies.send_webhooks")
 def send_webhooks(webhook_id: int) -> None:
-    sending.send_webhooks(webhook_id)
+    sender.send_webhooks(webhook_id)
 
 
 @shared_task(name="replies.write_draft")
 def write_draft(reply_id: int) -> None:
-    writing.write_draft(reply_id)
+    writer.write_draft(reply_id)

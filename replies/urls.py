@@ -3,18 +3,21 @@ from django.urls import path
 from context.urls import CONVERSATION
 from replies.characters import api as characters
 from replies.conversations import api as conversations
+from replies.conversations import messages_api as messages
 from replies.delivery import api as delivery
 from replies.events import api as events
-from replies.turns import api as turns
 from replies.webhooks import api as webhooks
 
 urlpatterns = [
-    path(f"{CONVERSATION}/messages", turns.MessagesView.as_view()),
+    path(f"{CONVERSATION}/messages", messages.MessagesView.as_view()),
+    path(f"{CONVERSATION}/messages/<str:message>", messages.MessageView.as_view()),
+    path(f"{CONVERSATION}/history", messages.HistoryView.as_view()),
     path(f"{CONVERSATION}/replies", delivery.RepliesView.as_view()),
     path(f"{CONVERSATION}/replies/<str:reply>", delivery.ReplyView.as_view()),
     path(f"{CONVERSATION}/replies/<str:reply>/cancel", delivery.CancelView.as_view()),
     path(f"{CONVERSATION}/cancel", delivery.CancelAllView.as_view()),
     path(CONVERSATION, conversations.ConversationView.as_view()),
+    path("api/v1/characters/<str:character>/conversations", conversations.ConversationsView.as_view()),
     path("api/v1/characters", characters.CharactersView.as_view()),
     path("api/v1/characters/<str:character>", characters.CharacterView.as_view()),
     path("api/v1/replies/preview", delivery.PreviewView.as_view()),

@@ -173,7 +173,7 @@ class Novel:
 def learn():
     """What the extraction task would do. A test's transaction never commits, so none is sent."""
     from context.conversations.models import Conversation
-    from context.extraction.learning import extract
+    from context.extraction.services import extract
 
     for pk in Conversation.objects.values_list("pk", flat=True):
         extract(pk)

@@ -5,10 +5,10 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from humanlike_site.installation import workspace_access
-from memory.access.keys import create_key
-from replies.delivery.changes import send_due
+from humanlike_site.operations.installation import workspace_access
+from memory.core.access.keys import create_key
 from replies.delivery.models import Chunk
+from replies.delivery.services import send_due
 from replies.events import log
 from replies.sweep import sweep
 from tests.clients import Api

@@ -9,7 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import openpyxl
 
-from humanlike_site.files.png import plain_picture
+from humanlike_site.transfer.formats.png import plain_picture
 
 LAMP = {
     "id": 0,

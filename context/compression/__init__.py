@@ -1,0 +1,1 @@
+"""Fitting text into a token budget, and summaries that need no model."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import regex
 
-from context.building.budget import Budget
+from context.compression.budget import Budget
 from memory.language.sentences import sentence_ends
 from memory.language.spans import protected
 from memory.language.terms import terms, word_count

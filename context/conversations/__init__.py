@@ -1,0 +1,1 @@
+"""The models of conversations and messages, the conversation's lock, and its meta."""

@@ -11,8 +11,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from context.conversations.models import Conversation, Message, Role
-from memory.api.fields import rfc3339
-from memory.prepared import Prepared
+from memory.core.api.fields import rfc3339
+from memory.core.db.prepared import Prepared
 
 CACHE_SECONDS = 45
 

@@ -4,15 +4,15 @@ from django.db import models
 from django.utils.timezone import now
 from django.utils.translation import gettext_lazy as _
 
-from memory import limits
-from memory.access.models import Scoped
 from memory.characters.models import Character, Person, Scene
+from memory.core import limits
+from memory.core.access.models import Scoped
 from memory.refs import ref_field
 from memory.search.models import Document, Scope
 
 
 class Conversation(Scoped):
-    """One character's ear on one chat."""
+    """A conversation belongs to one character. Two characters in a group chat have one each."""
 
     character = models.ForeignKey(Character, models.CASCADE, db_index=False, verbose_name=_("character"))
     ref = ref_field()

@@ -1,0 +1,1 @@
+"""Novels, with their chapters, story elements and links."""

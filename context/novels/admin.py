@@ -10,13 +10,13 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminFileFieldWidget, UnfoldBooleanWidget
 
-from context.novels import changes
-from context.novels.manuscripts.importing import check_replaceable, import_manuscript, read_file
+from context.novels import services
+from context.novels.manuscripts.services import check_replaceable, import_manuscript, read_file
 from context.novels.models import Chapter, Element, Link, Novel
-from context.novels.shapes import NovelIn
-from context.writing.preview import preview
-from memory.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
-from memory.forms import Lines, refused_at
+from context.novels.serializers import NovelIn
+from context.novels.tools.preview import preview
+from memory.core.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
+from memory.core.forms import Lines, refused_at
 
 _REVEALED = " @ "
 
@@ -72,15 +72,15 @@ class NovelAdmin(ScopedAdmin):
 
     def save_model(self, request: HttpRequest, obj: Novel, form: Any, change: bool) -> None:
         access, given = access_of(request).within(obj.workspace_id), form.cleaned_data
-        novel, _ = changes.ensure_novel(access, obj.ref)
-        changes.save_novel(access, novel, {name: given[name] for name in NovelIn._declared_fields})
+        novel, _ = services.ensure_novel(access, obj.ref)
+        services.save_novel(access, novel, {name: given[name] for name in NovelIn._declared_fields})
         obj.pk = novel.pk
         if manuscript := given.get("manuscript"):
             # The admin wraps a save in one transaction, which a long import must not be part of.
             transaction.on_commit(lambda: import_manuscript(access, novel.ref, manuscript, given["replace"]))
 
     def delete_model(self, request: HttpRequest, obj: Novel) -> None:
-        changes.delete_novel(access_of(request), obj)
+        services.delete_novel(access_of(request), obj)
 
 
 class _PartForm(forms.ModelForm):
@@ -91,7 +91,7 @@ class _PartForm(forms.ModelForm):
         super().clean()
         if novel := self.novel():
             with refused_at(self, "known_from"):
-                changes.check_chapters(novel, [self.cleaned_data.get("known_from", "")])
+                services.check_chapters(novel, [self.cleaned_data.get("known_from", "")])
 
 
 class _PartAdmin(ScopedAdmin):
@@ -102,7 +102,7 @@ class _PartAdmin(ScopedAdmin):
         return {name: value for name, value in form.cleaned_data.items() if name not in ("novel", "ref")}
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
-        changes.delete_part(access_of(request), obj)
+        services.delete_part(access_of(request), obj)
 
 
 class ChapterForm(_PartForm):
@@ -132,14 +132,14 @@ class ChapterAdmin(_PartAdmin):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         names, counts, needed, _protected = super().get_deleted_objects(objs, request)
-        named = [chapter for chapter in objs if chapter.ref in changes.revealing_chapters(chapter.novel)]
+        named = [chapter for chapter in objs if chapter.ref in services.revealing_chapters(chapter.novel)]
         return names, counts, needed, [_("What is known from chapter %s") % chapter for chapter in named]
 
     def save_model(self, request: HttpRequest, obj: Chapter, form: Any, change: bool) -> None:
-        obj.pk = changes.save_chapter(access_of(request), obj.novel, obj.ref, self.given(form))[0].pk
+        obj.pk = services.save_chapter(access_of(request), obj.novel, obj.ref, self.given(form))[0].pk
 
     def delete_model(self, request: HttpRequest, obj: Chapter) -> None:
-        changes.delete_chapter(access_of(request), obj)
+        services.delete_chapter(access_of(request), obj)
 
 
 class ElementForm(_PartForm):
@@ -157,7 +157,7 @@ class ElementForm(_PartForm):
         parts = [line.partition("@") for line in self.cleaned_data["aliases"]]
         if novel := self.novel():
             with refused_at(self, "aliases"):
-                changes.check_chapters(novel, [chapter.strip() for *_, chapter in parts])
+                services.check_chapters(novel, [chapter.strip() for *_, chapter in parts])
         return [
             {"name": name.strip(), "known_from": chapter.strip()} if chapter else name
             for name, _, chapter in parts
@@ -174,7 +174,7 @@ class ElementAdmin(_PartAdmin):
     ordering = ["novel", "-importance"]
 
     def save_model(self, request: HttpRequest, obj: Element, form: Any, change: bool) -> None:
-        obj.pk = changes.save_element(access_of(request), obj.novel, obj.ref, self.given(form))[0].pk
+        obj.pk = services.save_element(access_of(request), obj.novel, obj.ref, self.given(form))[0].pk
 
 
 class LinkForm(_PartForm):
@@ -196,7 +196,7 @@ class LinkAdmin(_PartAdmin):
     fixed_fields = ("source", "relationship", "target")
 
     def save_model(self, request: HttpRequest, obj: Link, form: Any, change: bool) -> None:
-        saved, _ = changes.save_link(
+        saved, _ = services.save_link(
             access_of(request), obj.source.novel, {name: getattr(obj, name) for name in self.fields}
         )
         obj.pk, obj.ref = saved.pk, saved.ref

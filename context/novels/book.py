@@ -10,7 +10,7 @@ import numpy as np
 
 from context.novels.models import Chapter, Novel
 from context.novels.names import Group, group_names
-from memory.database import batches
+from memory.core.db.queries import batches
 from memory.language.tokens import count_tokens
 
 _MOST_CHARACTERS = 20_000_000
@@ -33,7 +33,7 @@ def _joins(outside: str, inside: str) -> bool:
     return outside.isalnum() and inside.isalnum() and max(outside, inside) < "\u2e80"
 
 
-class Leaf:
+class CachedChapter:
     """One chapter, and what has been looked up in it."""
 
     def __init__(self, chapter: Chapter) -> None:
@@ -65,18 +65,22 @@ class Leaf:
 
 
 class Book:
-    """A chapter's *place* is its index in `leaves`. Never read `number` from a leaf, which may be older."""
+    """A chapter's *place* is its index in `chapters`. A cached chapter's `number` may be out of date."""
 
     def __init__(self, novel: Novel, old: "Book | None") -> None:
         self.revision = novel.revision
         order = list(novel.chapters.values_list("pk", "revision"))
-        known = {(leaf.chapter.pk, leaf.chapter.revision): leaf for leaf in old.leaves} if old else {}
-        leaves = {pk: known[pk, revision] for pk, revision in order if (pk, revision) in known}
-        for batch in batches([pk for pk, _ in order if pk not in leaves], 100):
-            leaves |= {chapter.pk: Leaf(chapter) for chapter in Chapter.objects.filter(pk__in=batch)}
-        self.leaves: list[Leaf] = [leaves[pk] for pk, _ in order if pk in leaves]
-        self.place_of = {leaf.chapter.ref: place for place, leaf in enumerate(self.leaves)}
-        self.size = sum(len(leaf.text) for leaf in self.leaves)
+        known = (
+            {(cached.chapter.pk, cached.chapter.revision): cached for cached in old.chapters} if old else {}
+        )
+        chapters = {pk: known[pk, revision] for pk, revision in order if (pk, revision) in known}
+        for batch in batches([pk for pk, _ in order if pk not in chapters], 100):
+            chapters |= {
+                chapter.pk: CachedChapter(chapter) for chapter in Chapter.objects.filter(pk__in=batch)
+            }
+        self.chapters: list[CachedChapter] = [chapters[pk] for pk, _ in order if pk in chapters]
+        self.place_of = {cached.chapter.ref: place for place, cached in enumerate(self.chapters)}
+        self.size = sum(len(cached.text) for cached in self.chapters)
         self.elements = list(novel.element_set.order_by("-importance", "pk"))
         # The names that recur in the chapters before a place.
         self.names_before = lru_cache(8)(self._group_before)
@@ -86,8 +90,8 @@ class Book:
     def _totals(self) -> dict[str, list[tuple[int, list[int]]]]:
         """For each name that is used twice: its running totals after each chapter that uses it."""
         totals: dict[str, list[tuple[int, list[int]]]] = {}
-        for place, leaf in enumerate(self.leaves):
-            for name, uses in leaf.chapter.digest["names"].items():
+        for place, cached in enumerate(self.chapters):
+            for name, uses in cached.chapter.digest["names"].items():
                 history = totals.setdefault(name, [])
                 history.append(
                     (place, [a + b for a, b in zip(uses, history[-1][1], strict=True)] if history else uses)
@@ -102,8 +106,8 @@ class Book:
         }
         courtesy = {
             name: full
-            for leaf in reversed(self.leaves[:end])
-            for name, full in leaf.chapter.digest["courtesy"].items()
+            for cached in reversed(self.chapters[:end])
+            for name, full in cached.chapter.digest["courtesy"].items()
         }
         return group_names(
             {name: self._totals[name][count - 1][1] for name, count in found.items()}, courtesy

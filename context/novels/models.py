@@ -5,9 +5,9 @@ from django.db import models
 from django.utils.timezone import now
 from django.utils.translation import gettext_lazy as _
 
-from memory import limits
-from memory.access.models import Scoped, Workspace
-from memory.memories.models import UNIT_INTERVAL
+from memory.core import limits
+from memory.core.access.models import Scoped, Workspace
+from memory.core.db.validators import UNIT_INTERVAL
 from memory.refs import ref_field
 from memory.search.models import Scope
 

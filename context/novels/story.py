@@ -9,10 +9,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from context.novels.book import Leaf, open_book, positions
+from context.novels.book import CachedChapter, open_book, positions
 from context.novels.models import Element, Link, Novel
 from context.novels.names import find_names, group_names, kind_of
-from memory.errors import Problem, Reason
+from memory.core.errors import Problem, Reason
 from memory.search.corpus import Corpus, indexes
 
 
@@ -29,12 +29,12 @@ class Entity:
     def name(self) -> str:
         return self.names[0]
 
-    def count_in(self, leaves: Sequence[Leaf]) -> int:
+    def count_in(self, chapters: Sequence[CachedChapter]) -> int:
         """A name that holds another of its names is counted by that one."""
         names = [
             name for name in self.names if not any(other != name and other in name for other in self.names)
         ]
-        return sum(len(leaf.positions(name)) for name in names for leaf in leaves)
+        return sum(len(cached.positions(name)) for name in names for cached in chapters)
 
     @property
     def id(self) -> str:
@@ -51,8 +51,8 @@ class Story:
         self.novel, self.book, self._draft = novel, open_book(novel), draft
         if up_to is not None and up_to not in self.book.place_of:
             raise Problem.at(field, f"There is no chapter '{up_to}'.", Reason.NOT_FOUND)
-        self.place = len(self.book.leaves) - 1 if up_to is None else self.book.place_of[up_to]
-        self.leaves = self.book.leaves[: self.place + (draft is None)]
+        self.place = len(self.book.chapters) - 1 if up_to is None else self.book.place_of[up_to]
+        self.chapters = self.book.chapters[: self.place + (draft is None)]
 
     def is_known(self, known_from: str) -> bool:
         return not known_from or self.book.place_of.get(known_from, self.place + 1) <= self.place
@@ -73,7 +73,7 @@ class Story:
     @cached_property
     def recognised(self) -> list[Entity]:
         """The most used first. A hidden element's name may be here: the text has used it, and that is all it tells."""
-        groups, entities = self.book.names_before(len(self.leaves)), []
+        groups, entities = self.book.names_before(len(self.chapters)), []
         taken = {name for entity in self.listed for name in entity.names}
         for names, uses in (*groups, *group_names(find_names(self._draft or ""), {})):
             if taken.isdisjoint(names) and names[0].removeprefix("Mr. ") not in taken:
@@ -102,14 +102,14 @@ class Story:
                     found.setdefault(entity, []).append((at, at + len(name)))
         return dict(sorted(found.items(), key=lambda item: -len(item[1])))
 
-    def appearances(self, names: Sequence[str]) -> Iterator[tuple[Leaf, list[int]]]:
+    def appearances(self, names: Sequence[str]) -> Iterator[tuple[CachedChapter, list[int]]]:
         """Each chapter that uses any of these names, and where."""
-        for leaf in self.leaves:
-            if found := [at for name in names for at in leaf.positions(name)]:
+        for cached in self.chapters:
+            if found := [at for name in names for at in cached.positions(name)]:
                 if len(names) > 1:  # One name may be part of another.
-                    ends = sorted((at, at + len(name)) for name in names for at in leaf.positions(name))
+                    ends = sorted((at, at + len(name)) for name in names for at in cached.positions(name))
                     found = [at for (_, before), (at, _) in pairwise([(0, 0), *ends]) if at >= before]
-                yield leaf, found
+                yield cached, found
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -121,7 +121,7 @@ class Story:
         """For each row of the corpus, its chapter's place, or -1 if it is not known here."""
         columns, known = (
             self.corpus.columns,
-            {leaf.chapter.pk: place for place, leaf in enumerate(self.leaves)},
+            {cached.chapter.pk: place for place, cached in enumerate(self.chapters)},
         )
         threads, inverse = np.unique(columns.thread, return_inverse=True)
         places = np.array([known.get(thread, -1) for thread in threads.tolist()], np.intp)[inverse]
@@ -130,10 +130,10 @@ class Story:
     def rows_naming(self, names: Sequence[str]) -> NDArray[np.intp]:
         rows, keys = self._in_order
         wanted = [
-            leaf.chapter.pk * 2**21 + at
+            cached.chapter.pk * 2**21 + at
             for name in names
-            for leaf in self.leaves
-            for at in leaf.positions(name)
+            for cached in self.chapters
+            for at in cached.positions(name)
         ]
         return (
             np.unique(rows[np.searchsorted(keys, wanted, side="right") - 1])
@@ -141,10 +141,10 @@ class Story:
             else rows[:0]
         )
 
-    def passage(self, row: int) -> tuple[Leaf, int, int]:
-        leaf, start = self.leaves[self.places[row]], int(self.corpus.columns.at[row])
-        ends = leaf.passages[leaf.passages[:, 1] > start, 1]
-        return leaf, start, int(ends[0]) if len(ends) else start
+    def passage(self, row: int) -> tuple[CachedChapter, int, int]:
+        cached, start = self.chapters[self.places[row]], int(self.corpus.columns.at[row])
+        ends = cached.passages[cached.passages[:, 1] > start, 1]
+        return cached, start, int(ends[0]) if len(ends) else start
 
     @cached_property
     def _in_order(self) -> tuple[NDArray[np.intp], NDArray[np.int64]]:

@@ -1,0 +1,1 @@
+"""Lets AI agents operate the admin, over HTTP, a websocket or MCP."""

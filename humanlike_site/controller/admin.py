@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from humanlike_site.controller.models import Tab
-from memory.access.scoped_admin import RecordAdmin
+from memory.core.access.scoped_admin import RecordAdmin
 
 
 @admin.register(Tab)

@@ -7,24 +7,24 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, TypeVar
 
-from humanlike_site.controller import shapes
+from humanlike_site.controller import serializers
 from humanlike_site.controller.session import Json, Session
 from humanlike_site.controller.tabs import open_tab
-from memory.access.keys import authenticate
-from memory.api.fields import Shape
-from memory.api.views import validated
-from memory.database import on_threads
-from memory.errors import Problem, Reason
-from memory.pulse import Pulses, pulse
+from humanlike_site.server.notifications import ChangeListener, notify_change
+from memory.core.access.keys import authenticate
+from memory.core.api.serializers import StrictSerializer
+from memory.core.api.views import validated
+from memory.core.db.threads import on_threads
+from memory.core.errors import Problem, Reason
 
 T = TypeVar("T")
-METHODS: dict[str, type[Shape]] = {
-    "inspect": shapes.InspectIn,
-    "find": shapes.FindIn,
-    "query": shapes.QueryIn,
-    "dispatch": shapes.DispatchIn,
-    "execute": shapes.ExecuteIn,
-    "wait_until": shapes.WaitIn,
+METHODS: dict[str, type[StrictSerializer]] = {
+    "inspect": serializers.InspectIn,
+    "find": serializers.FindIn,
+    "query": serializers.QueryIn,
+    "dispatch": serializers.DispatchIn,
+    "execute": serializers.ExecuteIn,
+    "wait_until": serializers.WaitIn,
 }
 # Its own threads: building pages must not hold up the delivery of events.
 _threads = ThreadPoolExecutor(2, "controller")
@@ -53,7 +53,7 @@ class Agent:
                 return await self._execute(body["payload"]["operations"], body.get("if_version"))
             case "dispatch":
                 answer = await self.run(lambda session: self._show(session, session.dispatch(body)))
-                pulse()
+                notify_change()
                 return answer
         return await self.run(self._show)
 
@@ -70,14 +70,14 @@ class Agent:
 
     async def _wait(self, condition: Mapping[str, Any]) -> None:
         deadline = time.monotonic() + condition["timeout_ms"] / 1000
-        with Pulses() as pulses:
+        with ChangeListener() as listener:
             while not await self.run(lambda session: session.tree.holds(condition)):
                 if (left := deadline - time.monotonic()) <= 0:
                     raise Problem(
                         Reason.TIMED_OUT,
                         f"Timed out after {condition['timeout_ms']} ms, waiting for {condition['selector']}.",
                     )
-                await pulses.next(left)
+                await listener.next(left)
 
     async def _execute(self, operations: Sequence[Json], if_version: int | None = None) -> Json:
         """Each run of actions between two waits shares one session, so a page is built once for all of them."""
@@ -92,13 +92,13 @@ class Agent:
 
         try:
             while (snapshot := await self.run(act)) is None:
-                pulse()
+                notify_change()
                 await self._wait(operations[len(results)]["wait"])
                 results.append(None)
             error = None
         except Problem as problem:
             error, snapshot = problem.body() | {"index": len(results)}, await self.run(self._show)
-        pulse()
+        notify_change()
         return {"completed": len(results), "error": error, "results": results, "snapshot": snapshot}
 
 

@@ -15,9 +15,9 @@ from django.http import Http404
 from django.urls import resolve
 from django.utils.html import strip_tags
 
-from memory.access.models import ApiKey, Right
-from memory.access.rights import Access
-from memory.errors import Problem, Reason
+from memory.core.access.models import ApiKey, Right
+from memory.core.access.rights import Access
+from memory.core.errors import Problem, Reason
 
 Form = dict[str, list[str]]
 

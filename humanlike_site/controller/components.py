@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from memory.errors import Problem, Reason
+from memory.core.errors import Problem, Reason
 
 INPUTS = ("TextInput", "Select", "Checkbox")
 FOCUSABLE = (*INPUTS, "Link", "Button", "ListItem")

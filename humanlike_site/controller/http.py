@@ -2,13 +2,13 @@
 
 from django.http import QueryDict
 
-from humanlike_site.bodies import read_body
 from humanlike_site.controller.agent import Agent
-from humanlike_site.controller.shapes import TabQuery
-from memory import limits
-from memory.access.keys import admit
-from memory.access.models import Right
-from memory.api.asgi import (
+from humanlike_site.controller.serializers import TabQuery
+from humanlike_site.server.bodies import read_body
+from memory.core import limits
+from memory.core.access.keys import admit
+from memory.core.access.models import Right
+from memory.core.api.asgi import (
     Receive,
     Scope,
     Send,
@@ -20,10 +20,10 @@ from memory.api.asgi import (
     send_text,
     until_disconnected,
 )
-from memory.api.parser import parse_json
-from memory.api.views import read_query
-from memory.database import in_thread
-from memory.errors import Problem, Reason
+from memory.core.api.parser import parse_json
+from memory.core.api.views import read_query
+from memory.core.db.threads import in_thread
+from memory.core.errors import Problem, Reason
 
 ROUTES = {f"/ai/{name}": name for name in ("inspect", "find", "query", "dispatch", "execute")} | {
     "/ai/wait": "wait_until"

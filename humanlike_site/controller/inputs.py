@@ -9,7 +9,7 @@ from django.utils.html import strip_tags
 
 from humanlike_site.controller.browser import Form
 from humanlike_site.controller.components import Component
-from memory.errors import Problem
+from memory.core.errors import Problem
 
 _MOST_OPTIONS = 100
 # Other widgets, such as passwords and files, are shown as disabled and with no value.

@@ -8,13 +8,13 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from rest_framework import serializers
 
-from context.conversations.opening import Address, find_conversation
-from context.conversations.recall import recall
-from context.conversations.shapes import RecallIn, RecallOut
+from context.conversations.services import Address, find_conversation
+from context.recall.retriever import recall
+from context.recall.serializers import RecallIn, RecallOut
 from humanlike_site.controller.agent import METHODS, Agent
-from humanlike_site.controller.shapes import TabQuery
-from memory.access.keys import admit, authenticate
-from memory.api.asgi import (
+from humanlike_site.controller.serializers import TabQuery
+from memory.core.access.keys import admit, authenticate
+from memory.core.api.asgi import (
     Receive,
     Scope,
     Send,
@@ -23,11 +23,12 @@ from memory.api.asgi import (
     problem_from,
     send_problem,
 )
-from memory.api.fields import Ref, Shape
-from memory.api.parser import check_storable
-from memory.api.views import render, validated
-from memory.database import in_thread
-from memory.errors import Problem, Reason
+from memory.core.api.fields import Ref
+from memory.core.api.parser import check_storable
+from memory.core.api.serializers import StrictSerializer
+from memory.core.api.views import render, validated
+from memory.core.db.threads import in_thread
+from memory.core.errors import Problem, Reason
 
 _ABOUT = {
     "inspect": "Show the admin page that the tab is on. Each line is a component: its id, its type and its state. "
@@ -65,8 +66,8 @@ def _schema(field: Any) -> dict[str, Any]:
     return schema | ({"items": _schema(field.child)} if schema.get("type") == "array" else {})
 
 
-def _tool(name: str, *shapes: type[Shape]) -> types.Tool:
-    fields = {key: field for shape in shapes for key, field in shape().fields.items()}
+def _tool(name: str, *inputs: type[StrictSerializer]) -> types.Tool:
+    fields = {key: field for serializer in inputs for key, field in serializer().fields.items()}
     required = [key for key, field in fields.items() if field.required]
     schema = {
         "type": "object",
@@ -78,7 +79,10 @@ def _tool(name: str, *shapes: type[Shape]) -> types.Tool:
 
 async def _list_tools(context: Any, params: Any) -> types.ListToolsResult:
     return types.ListToolsResult(
-        tools=[*(_tool(name, shape, TabQuery) for name, shape in METHODS.items()), _tool("recall", _RecallIn)]
+        tools=[
+            *(_tool(name, serializer, TabQuery) for name, serializer in METHODS.items()),
+            _tool("recall", _RecallIn),
+        ]
     )
 
 

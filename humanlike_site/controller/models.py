@@ -2,7 +2,7 @@ from django.db import models
 from django.utils.timezone import now
 from django.utils.translation import gettext_lazy as _
 
-from memory.access.models import ApiKey, Scoped
+from memory.core.access.models import ApiKey, Scoped
 
 
 class Tab(Scoped):

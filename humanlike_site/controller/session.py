@@ -14,10 +14,10 @@ from humanlike_site.controller.components import INPUTS, Component, Tree
 from humanlike_site.controller.inputs import choose, posted
 from humanlike_site.controller.models import Tab
 from humanlike_site.controller.pages import describe
-from memory.access.keys import live_keys
-from memory.api.fields import rfc3339
-from memory.errors import Problem, Reason
-from memory.prepared import Prepared
+from memory.core.access.keys import live_keys
+from memory.core.api.fields import rfc3339
+from memory.core.db.prepared import Prepared
+from memory.core.errors import Problem, Reason
 
 Json = dict[str, Any]
 DIRECTIONS = ("next", "previous", "first", "last", "up", "down", "left", "right")
@@ -52,7 +52,8 @@ class Session:
 
     def outline(self) -> str:
         tab, lines = self.tab, self.tree.outline()
-        return f"{tab.url} tab={tab.ref} version={tab.version}{' PAUSED' * tab.paused}\n{lines}"
+        paused = " PAUSED" if tab.paused else ""
+        return f"{tab.url} tab={tab.ref} version={tab.version}{paused}\n{lines}"
 
     def form_problem(self) -> Problem | None:
         """Why the last submit did not go through, if it did not."""

@@ -10,15 +10,15 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.http import QueryDict
 
 from humanlike_site.controller.agent import METHODS, Agent
-from humanlike_site.controller.shapes import TabQuery
+from humanlike_site.controller.serializers import TabQuery
 from humanlike_site.controller.tabs import open_tab
-from memory.access.keys import admit, authenticate
-from memory.api.asgi import authorization_of, check_origin, problem_from, send_problem
-from memory.api.parser import parse_json
-from memory.api.views import read_query
-from memory.database import in_thread
-from memory.errors import Problem, Reason
-from memory.pulse import Pulses
+from humanlike_site.server.notifications import ChangeListener
+from memory.core.access.keys import admit, authenticate
+from memory.core.api.asgi import authorization_of, check_origin, problem_from, send_problem
+from memory.core.api.parser import parse_json
+from memory.core.api.views import read_query
+from memory.core.db.threads import in_thread
+from memory.core.errors import Problem, Reason
 
 _PARSE_ERROR, _INVALID_REQUEST, _NO_METHOD, _INVALID_PARAMS, _FAILED = -32700, -32600, -32601, -32602, -32000
 _MOST_CALLS = 32
@@ -114,9 +114,9 @@ class ControllerSocket(AsyncWebsocketConsumer):
         return await agent.call(method, params)
 
     async def _watch(self, agent: Agent, seen: Any) -> None:
-        with Pulses() as pulses:
+        with ChangeListener() as listener:
             while True:
-                await pulses.next()
+                await listener.next()
                 try:
                     snapshot = await agent.call("inspect", {})
                 except Exception as error:

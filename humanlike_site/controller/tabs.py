@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 from django.db.models import F
 
 from humanlike_site.controller.models import Tab
-from memory.access.models import ApiKey, Right
-from memory.access.rights import Access
-from memory.errors import Problem
+from memory.core.access.models import ApiKey, Right
+from memory.core.access.rights import Access
+from memory.core.errors import Problem
 from memory.refs import new_ref
 
 _KEPT_FOR = timedelta(days=1)

@@ -15,8 +15,8 @@ from rest_framework import serializers
 from tqdm import tqdm
 
 from humanlike_site.environment import misspellings
-from memory.api.problems import as_problem
-from memory.errors import Problem
+from memory.core.api.problems import as_problem
+from memory.core.errors import Problem
 from memory.refs import validate_ref
 
 

@@ -3,8 +3,8 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 
-from memory.access.scoped_admin import ScopedAdmin, ScopedFilter
 from memory.characters.models import Scene
+from memory.core.access.scoped_admin import ScopedAdmin, ScopedFilter
 
 
 @admin.register(Scene)

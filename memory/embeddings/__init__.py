@@ -1,0 +1,1 @@
+"""The embedding model, local or remote."""

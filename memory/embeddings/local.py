@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.urgency import give_way
+from memory.core.priority import yield_to_delivery
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _POOLING = "1_Pooling/config.json"
@@ -39,7 +39,7 @@ class LocalModel:
         return np.array([self._embed(text) for text in texts], np.float32)
 
     def _embed(self, text: str) -> NDArray[np.float32]:
-        give_way()
+        yield_to_delivery()
         encoding = self._tokenizer.encode(text[: _MOST_TOKENS * 8], padding=None, truncation=self._truncation)
         ids = np.array([encoding.ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}

@@ -1,0 +1,1 @@
+"""The record of every change to a memory or a relationship."""

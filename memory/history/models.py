@@ -1,12 +1,23 @@
+from typing import Any
+
 from django.db import models
 from django.utils.timezone import now
 from django.utils.translation import gettext_lazy as _
 
-from memory import limits
-from memory.access.models import Scoped
 from memory.characters.models import Character
-from memory.memories.models import Memory
-from memory.relationships.models import Relationship
+from memory.core import limits
+from memory.core.access.models import Scoped
+
+
+class Tracked(Scoped):
+    """A row whose changes are kept. `Change` has a foreign key named after each such model."""
+
+    character_id: int
+    deleted: Any
+    updated_at: Any
+
+    class Meta:
+        abstract = True
 
 
 class Change(Scoped):
@@ -20,10 +31,14 @@ class Change(Scoped):
 
     character = models.ForeignKey(Character, models.CASCADE, verbose_name=_("character"))
     memory = models.ForeignKey(
-        Memory, models.CASCADE, null=True, related_name="changes", verbose_name=_("memory")
+        "memory.Memory", models.CASCADE, null=True, related_name="changes", verbose_name=_("memory")
     )
     relationship = models.ForeignKey(
-        Relationship, models.CASCADE, null=True, related_name="changes", verbose_name=_("relationship")
+        "memory.Relationship",
+        models.CASCADE,
+        null=True,
+        related_name="changes",
+        verbose_name=_("relationship"),
     )
     ref = models.CharField(_("id"), max_length=32, unique=True)
     action = models.CharField(_("action"), max_length=6, choices=Action.choices)

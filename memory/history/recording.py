@@ -6,18 +6,12 @@ from typing import Any
 
 from django.utils import timezone
 
-from memory.access.rights import Access
-from memory.api.fields import rfc3339
-from memory.characters.models import Character
-from memory.history.models import Change
-from memory.memories.models import Memory
-from memory.prepared import insert
+from memory.core.access.rights import Access
+from memory.core.api.fields import rfc3339
+from memory.core.db.prepared import insert
+from memory.history.models import Change, Tracked
 from memory.refs import new_ref
-from memory.relationships.models import Relationship
-from memory.search.documents import ensure_scope, scope_name
-from memory.search.models import Scope
 
-Subject = Memory | Relationship
 State = dict[str, Any]
 # What no one edits: whose it is, and what the service counts.
 _UNTRACKED = frozenset(
@@ -26,15 +20,7 @@ _UNTRACKED = frozenset(
 )
 
 
-def lock_mind(character: Character) -> None:
-    """Makes this transaction the only one that changes the character's memories. It comes before other scopes."""
-    row = Scope.objects.filter(name=scope_name(character.pk)).select_for_update(no_key=True).values_list("pk")
-    if not list(row):
-        ensure_scope(character)
-        list(row.all())
-
-
-def state_of(subject: Subject) -> State:
+def state_of(subject: Tracked) -> State:
     values = {
         f.attname: getattr(subject, f.attname)
         for f in subject._meta.concrete_fields
@@ -43,19 +29,19 @@ def state_of(subject: Subject) -> State:
     return {name: rfc3339(value) if isinstance(value, datetime) else value for name, value in values.items()}
 
 
-def values_of(subject: Subject, state: State) -> State:
+def values_of(subject: Tracked, state: State) -> State:
     fields = [field for field in subject._meta.concrete_fields if field.attname in state]
     return {field.attname: field.to_python(state[field.attname]) for field in fields}
 
 
 def record(
-    access: Access, subject: Subject, before: State | None, reason: str = "", undoing: bool = False
+    access: Access, subject: Tracked, before: State | None, reason: str = "", undoing: bool = False
 ) -> None:
     insert([change_of(access, subject, before, reason, undoing)])
 
 
 def change_of(
-    access: Access, subject: Subject, before: State | None, reason: str = "", undoing: bool = False
+    access: Access, subject: Tracked, before: State | None, reason: str = "", undoing: bool = False
 ) -> Change:
     action = (
         Change.Action.DELETE if subject.deleted else Change.Action.UPDATE if before else Change.Action.CREATE
@@ -70,11 +56,11 @@ def change_of(
         before=before,
         after=state_of(subject),
     )
-    setattr(change, "memory" if isinstance(subject, Memory) else "relationship", subject)
+    setattr(change, str(subject._meta.model_name), subject)
     return change
 
 
-def apply(subject: Subject, values: Mapping[str, Any]) -> State | None:
+def apply(subject: Tracked, values: Mapping[str, Any]) -> State | None:
     """Sets the values without saving. Returns the state that they replaced, or None if nothing changed."""
     before = state_of(subject)
     for name, value in values.items():

@@ -1,0 +1,1 @@
+"""English and Chinese text: words, sentences, dates, names and token counts."""

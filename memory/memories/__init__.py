@@ -1,0 +1,1 @@
+"""Memories: their routes, admin, search, lorebook keys and extracted facts."""

@@ -9,15 +9,15 @@ from django.utils.html import format_html_join
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from memory.access.rights import Access
-from memory.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
-from memory.errors import Problem
-from memory.forms import Lines, refused_at
+from memory.core.access.rights import Access
+from memory.core.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
+from memory.core.errors import Problem
+from memory.core.forms import Lines, refused_at
 from memory.history.admin import ShowsChanges
-from memory.memories import curating, triggers
-from memory.memories.changes import create_memory, edit_memory
+from memory.memories import curation, triggers
 from memory.memories.facts import delete_memory
 from memory.memories.models import Memory
+from memory.memories.services import create_memory, edit_memory
 
 
 class MemoryForm(forms.ModelForm):
@@ -61,8 +61,8 @@ class AttentionFilter(admin.SimpleListFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Memory]) -> QuerySet[Memory]:
         if self.value() == "duplicates":
-            return curating.with_twins(queryset)
-        return curating.awaiting_review(queryset) if self.value() == "waiting" else queryset
+            return curation.with_twins(queryset)
+        return curation.awaiting_review(queryset) if self.value() == "waiting" else queryset
 
 
 def _setting(name: str, label: Any, **values: Any) -> Any:
@@ -133,7 +133,7 @@ class MemoryAdmin(ShowsChanges, ScopedAdmin):
     @admin.display(description=_("likely duplicates"))
     def similar(self, memory: Memory) -> str:
         access = Access.of_system(memory.character.workspace_id) if memory.pk else None
-        others = curating.likely_duplicates(access, memory) if access else []
+        others = curation.likely_duplicates(access, memory) if access else []
         links = (
             (reverse("admin:memory_memory_change", args=[other.pk]), self.opening(other)) for other in others
         )
@@ -142,7 +142,7 @@ class MemoryAdmin(ShowsChanges, ScopedAdmin):
     @admin.action(description=_("Merge"), permissions=["change"])
     def merge(self, request: HttpRequest, memories: QuerySet[Memory]) -> None:
         try:
-            kept = curating.merge(access_of(request), list(memories))
+            kept = curation.merge(access_of(request), list(memories))
         except Problem as problem:
             self.message_user(request, problem.message, messages.ERROR)
         else:
@@ -156,7 +156,7 @@ class MemoryAdmin(ShowsChanges, ScopedAdmin):
     ) -> tuple[Any, bool]:
         """What recall would find comes first. Then any that holds the very words, archived ones too."""
         literal, _repeats = super().get_search_results(request, queryset, term)
-        if not term.strip() or not (best := curating.ranked(access_of(request), queryset, term)):
+        if not term.strip() or not (best := curation.ranked(access_of(request), queryset, term)):
             return literal, False
         found = queryset.filter(Q(document__in=best) | Q(pk__in=literal.values("pk")))
         rank = Case(*(When(document=pk, then=place) for place, pk in enumerate(best)), default=len(best))

@@ -8,25 +8,22 @@ from django.utils import timezone
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from memory.access.models import Right
-from memory.access.rights import Access
-from memory.api.fields import Shape
-from memory.api.views import View, list_of, operation, render
-from memory.characters.changes import ensure_character, ensure_person, ensure_scene, find_character, pk_of
-from memory.characters.models import Character, Person
-from memory.database import or_defaults
-from memory.memories import shapes
-from memory.memories.changes import create_memory, edit_memory, find_memory, memories_of
+from memory.characters.models import Person
+from memory.characters.services import ensure_character, ensure_person, ensure_scene, pk_of
+from memory.characters.views import CharacterBaseView
+from memory.core.access.models import Right
+from memory.core.access.rights import Access
+from memory.core.api.serializers import PageQuery, StrictSerializer
+from memory.core.api.views import View, list_of, operation, render
+from memory.core.db.queries import or_defaults
+from memory.history.serializers import CHANGE_LIST, ChangeOut
+from memory.memories import serializers
 from memory.memories.facts import delete_memory
 from memory.memories.models import Memory
-from memory.memories.searching import require_user_or_curator
+from memory.memories.search import require_user_or_curator
+from memory.memories.services import create_memory, edit_memory, find_memory, memories_of
 
-_LIST = list_of("memories", shapes.MemoryOut)
-
-
-class OfCharacter(View):
-    def character(self) -> Character:
-        return find_character(self.access, self.kwargs["character"])
+_LIST = list_of("memories", serializers.MemoryOut)
 
 
 def _values(access: Access, body: dict[str, Any]) -> dict[str, Any]:
@@ -40,11 +37,13 @@ def _values(access: Access, body: dict[str, Any]) -> dict[str, Any]:
 
 
 def _collection(
-    kind: Memory.Kind, body: type[Shape], query: type[Shape], example: dict[str, Any]
+    kind: Memory.Kind, body: type[StrictSerializer], query: type[StrictSerializer], example: dict[str, Any]
 ) -> type[View]:
     noun = kind.name.lower()
 
-    class Memories(OfCharacter):
+    class Memories(CharacterBaseView):
+        tag = "memories"
+
         @operation(f"list_{noun}_memories", Right.READ, {200: _LIST}, query=query)
         def get(self, request: Request, character: str) -> Response:
             """The latest first."""
@@ -64,35 +63,41 @@ def _collection(
                 rows = rows.filter(person=pk_of(Person, owner, asked["userId"]))
             if "eraId" in asked:
                 rows = rows.filter(Q(scene__ref=asked["eraId"]) | Q(inheritable=True) | Q(scene=None))
-            return self.page("memories", rows.order_by("-at", "-pk"), shapes.MemoryOut)
+            return self.page("memories", rows.order_by("-at", "-pk"), serializers.MemoryOut)
 
-        @operation(f"create_{noun}_memory", Right.WRITE, {201: shapes.MemoryOut}, body=body, example=example)
+        @operation(
+            f"create_{noun}_memory", Right.WRITE, {201: serializers.MemoryOut}, body=body, example=example
+        )
         def post(self, request: Request, character: str) -> Response:
             with transaction.atomic():
                 owner, _ = ensure_character(self.access, character)
                 memory = create_memory(self.access, owner, {"kind": kind, **_values(self.access, self.body)})
-            return Response(render(shapes.MemoryOut, memory), status=201)
+            return Response(render(serializers.MemoryOut, memory), status=201)
 
     return Memories
 
 
-def _single(kind: Memory.Kind, body: type[Shape]) -> type[View]:
+def _single(kind: Memory.Kind, body: type[StrictSerializer]) -> type[View]:
     noun, example = kind.name.lower(), {"importance": "CORE"}
 
-    class One(OfCharacter):
+    class One(CharacterBaseView):
+        tag = "memories"
+
         def memory(self) -> Memory:
             return find_memory(memories_of(self.character()).filter(kind=kind), self.kwargs["memory"])
 
-        @operation(f"get_{noun}_memory", Right.READ, {200: shapes.MemoryOut})
+        @operation(f"get_{noun}_memory", Right.READ, {200: serializers.MemoryOut})
         def get(self, request: Request, **path: str) -> Response:
-            return Response(render(shapes.MemoryOut, self.memory()))
+            return Response(render(serializers.MemoryOut, self.memory()))
 
-        @operation(f"edit_{noun}_memory", Right.WRITE, {200: shapes.MemoryOut}, body=body, example=example)
+        @operation(
+            f"edit_{noun}_memory", Right.WRITE, {200: serializers.MemoryOut}, body=body, example=example
+        )
         def patch(self, request: Request, **path: str) -> Response:
             memory, reason = self.memory(), self.body.pop("reason", "")
             with transaction.atomic():
                 edit_memory(self.access, memory, _values(self.access, self.body), reason)
-            return Response(render(shapes.MemoryOut, memory))
+            return Response(render(serializers.MemoryOut, memory))
 
         @operation(f"delete_{noun}_memory", Right.WRITE, {204: None})
         def delete(self, request: Request, **path: str) -> Response:
@@ -105,22 +110,33 @@ def _single(kind: Memory.Kind, body: type[Shape]) -> type[View]:
 
 SelfMemories = _collection(
     Memory.Kind.SELF,
-    shapes.SelfMemoryIn,
-    shapes.MemoriesQuery,
+    serializers.SelfMemoryIn,
+    serializers.MemoriesQuery,
     {"type": "BACKGROUND", "importance": "CORE", "content": "I grew up on the island."},
 )
 InteractionMemories = _collection(
     Memory.Kind.INTERACTION,
-    shapes.InteractionMemoryIn,
-    shapes.InteractionMemoriesQuery,
+    serializers.InteractionMemoryIn,
+    serializers.InteractionMemoriesQuery,
     {"userId": "u1", "content": "Sam is allergic to peanuts.", "importance": "IMPORTANT"},
 )
 SceneMemories = _collection(
     Memory.Kind.SCENE,
-    shapes.SceneMemoryIn,
-    shapes.SceneMemoriesQuery,
+    serializers.SceneMemoryIn,
+    serializers.SceneMemoriesQuery,
     {"eraId": "storm", "content": "The lamp has failed.", "triggerKeys": ["lamp"]},
 )
-SelfMemory = _single(Memory.Kind.SELF, shapes.SelfMemoryEdit)
-InteractionMemory = _single(Memory.Kind.INTERACTION, shapes.InteractionMemoryEdit)
-SceneMemory = _single(Memory.Kind.SCENE, shapes.SceneMemoryEdit)
+SelfMemory = _single(Memory.Kind.SELF, serializers.SelfMemoryEdit)
+InteractionMemory = _single(Memory.Kind.INTERACTION, serializers.InteractionMemoryEdit)
+SceneMemory = _single(Memory.Kind.SCENE, serializers.SceneMemoryEdit)
+
+
+class MemoryChangesView(CharacterBaseView):
+    tag = "history"
+
+    @operation("list_memory_changes", Right.READ, {200: CHANGE_LIST}, query=PageQuery)
+    def get(self, request: Request, memory: str, **path: str) -> Response:
+        """Oldest first. It works for a deleted memory too."""
+        return self.page(
+            "changes", find_memory(self.character().memories.all(), memory).changes.order_by("pk"), ChangeOut
+        )

@@ -7,14 +7,15 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from memory.access.rights import Access
 from memory.characters.models import Character
+from memory.core.access.rights import Access
 from memory.history.models import Change
-from memory.history.recording import lock_mind
-from memory.memories.changes import create_memory, edit_memory, revise_memory
-from memory.memories.models import Evidence, InteractionType, Memory
+from memory.memories.models import Evidence, Memory
+from memory.memories.services import create_memory, edit_memory, revise_memory
+from memory.relationships.models import InteractionType
 from memory.search.documents import remove_documents
 from memory.search.models import Document
+from memory.search.scopes import lock_memories
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Fact:
 
 
 def learn(character: Character, fact: Fact, evidence: Evidence) -> None:
-    """Needs `lock_mind`. `evidence` is unsaved, and its document is the user's message."""
+    """Needs `lock_memories`. `evidence` is unsaved, and its document is the user's message."""
     access, said = _extractor(character), evidence.document
     whose = {
         "person_id": said.person_id,
@@ -70,7 +71,7 @@ def withdraw(character: Character, documents: QuerySet[Document], still_said: It
     evidence = Evidence.objects.filter(document__in=documents)
     if not evidence.exists():
         return
-    lock_mind(character)
+    lock_memories(character)
     memories = list(Memory.objects.filter(pk__in=evidence.values("memory")))
     for fact in still_said:
         same = {"memory__slot": fact.slot[:200], "memory__value": fact.value[:200]}
@@ -95,7 +96,7 @@ def delete_memory(access: Access, memory: Memory) -> None:
 
 
 def settle_slot(memory: Memory, reason: str) -> None:
-    """Needs `lock_mind`."""
+    """Needs `lock_memories`."""
     if memory.slot:
         whose = {name: getattr(memory, name) for name in ("person_id", "group", "scene_id", "slot")}
         _settle(

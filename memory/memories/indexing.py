@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from memory import background
-from memory.characters.models import Character, Person
-from memory.embeddings.current import slot
+from memory.characters.models import Person
+from memory.characters.services import name_of
 from memory.memories.models import Memory
-from memory.search.documents import add_documents, analyse, ensure_scope, remove_documents, save_document
+from memory.search.backlog import embed_soon
+from memory.search.documents import add_documents, analyse, remove_documents, save_document
 from memory.search.models import Document, Kind
+from memory.search.scopes import ensure_scope
 
 
 def save_with_document(memory: Memory) -> None:
@@ -30,16 +31,6 @@ def save_with_document(memory: Memory) -> None:
 def home_of(memory: Memory) -> tuple[Person | None, int]:
     """A shareable memory must be found from groups, which do not open its user's scope."""
     return (None, 0) if memory.shareable else (memory.person, memory.group)
-
-
-def embed_soon(document: Document) -> None:
-    if not document.embedded_by and slot().embedder:
-        background.enqueue("memory.embed", expires=5)
-
-
-def name_of(workspace_id: int, ref: str) -> str:
-    names = Character.objects.filter(workspace=workspace_id, ref=ref).values_list("name", flat=True)
-    return next(iter(names), "") or ref
 
 
 def describe(document: Document, memory: Memory) -> None:

@@ -1,25 +1,18 @@
-from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
+from django.core.validators import MaxLengthValidator
 from django.db import models
 from django.utils.timezone import now
 from django.utils.translation import gettext_lazy as _
 
-from memory import limits
-from memory.access.models import Scoped
 from memory.characters.models import Character, Person, Scene
+from memory.core import limits
+from memory.core.db.validators import UNIT_INTERVAL
+from memory.history.models import Tracked
 from memory.refs import validate_ref
+from memory.relationships.models import InteractionType
 from memory.search.models import Document
 
-UNIT_INTERVAL = [MinValueValidator(0.0), MaxValueValidator(1.0)]
 
-
-class InteractionType(models.TextChoices):
-    CONVERSATION = "CONVERSATION", _("conversation")
-    ACTION = "ACTION", _("action")
-    EVENT = "EVENT", _("event")
-    EMOTION = "EMOTION", _("emotion")
-
-
-class Memory(Scoped):
+class Memory(Tracked):
     """Something that a character knows. Its `document` is derived from it, for searching."""
 
     class Kind(models.TextChoices):

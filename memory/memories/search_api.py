@@ -7,30 +7,30 @@ from drf_spectacular.types import OpenApiTypes
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from memory.access.models import Right
-from memory.api.fields import rfc3339
-from memory.api.views import list_of, operation, render
-from memory.characters.changes import pk_of
 from memory.characters.models import Character, Person
-from memory.memories import shapes
-from memory.memories.api import OfCharacter
-from memory.memories.changes import active_memories
+from memory.characters.services import pk_of
+from memory.characters.views import CharacterBaseView
+from memory.core.access.models import Right
+from memory.core.api.fields import rfc3339
+from memory.core.api.views import list_of, operation, render
+from memory.memories import serializers
 from memory.memories.models import Memory
-from memory.memories.searching import Search, search_memories
-from memory.relationships.shapes import RelationshipOut
+from memory.memories.search import Search, search_memories
+from memory.memories.services import active_memories
+from memory.relationships.serializers import RelationshipOut
 from memory.search.models import Kind
 
-_FOUND = list_of("memories", shapes.FoundOut)
+_FOUND = list_of("memories", serializers.FoundOut)
 _SHOWN = 20
 _NARROWING = {"relatedCharacterId": "related_ref", "interactionSessionId": "session_ref", "type": "type"}
 
 
-class _Searching(OfCharacter):
+class _Searching(CharacterBaseView):
     def answer(self, character: Character, search: Search) -> Response:
         found = []
         for subject, hit in search_memories(self.access, character, search):
             if isinstance(subject, Memory):
-                fields = render(shapes.MemoryOut, subject) | {"label": subject.type}
+                fields = render(serializers.MemoryOut, subject) | {"label": subject.type}
             else:
                 fields = render(RelationshipOut, subject) | {
                     "label": subject.type,
@@ -41,11 +41,13 @@ class _Searching(OfCharacter):
 
 
 class SearchView(_Searching):
+    tag = "memories"
+
     @operation(
         "search_memories",
         Right.READ,
         {200: _FOUND},
-        body=shapes.SearchIn,
+        body=serializers.SearchIn,
         example={"query": "allergies", "userId": "u1"},
     )
     def post(self, request: Request, character: str) -> Response:
@@ -54,11 +56,13 @@ class SearchView(_Searching):
 
 
 class ByContextView(_Searching):
+    tag = "memories"
+
     @operation(
         "memories_by_context",
         Right.READ,
         {200: _FOUND},
-        body=shapes.ByContextIn,
+        body=serializers.ByContextIn,
         example={"userId": "u1", "eraId": "storm"},
     )
     def post(self, request: Request, character: str) -> Response:
@@ -69,8 +73,10 @@ class ByContextView(_Searching):
         return self.answer(owner, Search(query, having=having, **given))
 
 
-class ProfileView(OfCharacter):
-    @operation("memory_profile", Right.READ, {200: OpenApiTypes.OBJECT}, query=shapes.ProfileQuery)
+class ProfileView(CharacterBaseView):
+    tag = "memories"
+
+    @operation("memory_profile", Right.READ, {200: OpenApiTypes.OBJECT}, query=serializers.ProfileQuery)
     def get(self, request: Request, character: str) -> Response:
         """Counts of active memories, with the character's main ones and its strongest relationships."""
         owner = self.character()
@@ -103,8 +109,8 @@ class ProfileView(OfCharacter):
                 "updatedAt": totals["last"] and rfc3339(totals["last"]),
                 "byImportance": _counts(readable, "importance"),
                 "byType": _counts(readable, "type"),
-                "selfMemories": [render(shapes.MemoryOut, m) for m in own[:_SHOWN]],
-                "userMemories": [render(shapes.MemoryOut, memory) for memory in about_user[:_SHOWN]],
+                "selfMemories": [render(serializers.MemoryOut, m) for m in own[:_SHOWN]],
+                "userMemories": [render(serializers.MemoryOut, memory) for memory in about_user[:_SHOWN]],
                 "relationships": [render(RelationshipOut, row) for row in relationships[:_SHOWN]],
             }
         )

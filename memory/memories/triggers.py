@@ -8,7 +8,7 @@ from typing import Any
 
 import regex
 
-from memory.errors import Problem
+from memory.core.errors import Problem
 from memory.language.patterns import compiled
 from memory.language.scripts import CJK
 

@@ -1,0 +1,1 @@
+"""Rules that hide text from models."""

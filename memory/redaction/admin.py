@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from memory.access.scoped_admin import ScopedAdmin, ScopedFilter
+from memory.core.access.scoped_admin import ScopedAdmin, ScopedFilter
 from memory.redaction.models import Redaction
 
 

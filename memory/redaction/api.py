@@ -2,14 +2,15 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from memory.access.models import Right
-from memory.api.fields import Name, Shape, Text
-from memory.api.views import View, operation
+from memory.core.access.models import Right
+from memory.core.api.fields import Name, Text
+from memory.core.api.serializers import StrictSerializer
+from memory.core.api.views import View, operation
 from memory.redaction.models import Redaction
-from memory.redaction.rules import replace_rules, require_whole_workspace
+from memory.redaction.services import replace_rules, require_whole_workspace
 
 
-class Redactions(Shape):
+class Redactions(StrictSerializer):
     patterns = serializers.ListField(
         child=Text(max_length=1000), default=list, help_text="RE2. A match becomes [REDACTED]."
     )
@@ -19,6 +20,8 @@ class Redactions(Shape):
 
 
 class RedactionsView(View):
+    tag = "redaction"
+
     @operation("get_redactions", Right.CURATE, {200: Redactions})
     def get(self, request: Request) -> Response:
         require_whole_workspace(self.access)

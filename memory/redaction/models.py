@@ -2,7 +2,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from memory.access.models import Scoped, Workspace
+from memory.core.access.models import Scoped, Workspace
 from memory.language.patterns import compiled
 
 REDACTED = "[REDACTED]"

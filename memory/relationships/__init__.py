@@ -1,0 +1,1 @@
+"""How one character sees another."""

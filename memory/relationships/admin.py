@@ -4,10 +4,10 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from memory.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
+from memory.core.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
 from memory.history.admin import ShowsChanges
-from memory.relationships.changes import delete_relationship, put_relationship
 from memory.relationships.models import Relationship
+from memory.relationships.services import delete_relationship, put_relationship
 
 _EDITABLE = ["chosen_type", "strength", "description"]
 

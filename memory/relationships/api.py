@@ -4,25 +4,26 @@ from django.db import transaction
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from memory.access.models import Right
-from memory.api.fields import PageQuery
-from memory.api.views import list_of, operation, render
-from memory.characters.changes import ensure_character
-from memory.memories.api import OfCharacter
-from memory.relationships.changes import (
-    add_interaction,
-    delete_relationship,
-    find_relationship,
-    put_relationship,
-)
+from memory.characters.services import ensure_character
+from memory.characters.views import CharacterBaseView
+from memory.core.access.models import Right
+from memory.core.api.serializers import PageQuery
+from memory.core.api.views import list_of, operation, render
+from memory.history.serializers import CHANGE_LIST, ChangeOut
 from memory.relationships.models import Relationship, type_of
-from memory.relationships.shapes import (
+from memory.relationships.serializers import (
     InteractionIn,
     InteractionOut,
     RelationshipEdit,
     RelationshipIn,
     RelationshipOut,
     ShiftOut,
+)
+from memory.relationships.services import (
+    add_interaction,
+    delete_relationship,
+    find_relationship,
+    put_relationship,
 )
 
 
@@ -43,7 +44,9 @@ def shifts(relationship: Relationship) -> list[dict[str, Any]]:
     return [render(ShiftOut, shift) for shift in found]
 
 
-class RelationshipsView(OfCharacter):
+class RelationshipsView(CharacterBaseView):
+    tag = "relationships"
+
     @operation(
         "list_relationships", Right.READ, {200: list_of("relationships", RelationshipOut)}, query=PageQuery
     )
@@ -68,12 +71,14 @@ class RelationshipsView(OfCharacter):
         return Response(render(RelationshipOut, saved), status=201 if created else 200)
 
 
-class _OfRelationship(OfCharacter):
+class _OfRelationship(CharacterBaseView):
     def relationship(self) -> Relationship:
         return find_relationship(self.character(), self.kwargs["related"])
 
 
 class RelationshipView(_OfRelationship):
+    tag = "relationships"
+
     @operation("get_relationship", Right.READ, {200: RelationshipOut})
     def get(self, request: Request, **path: str) -> Response:
         """Also holds its last 100 `interactions`, and as much of its `relationshipHistory`."""
@@ -103,6 +108,8 @@ class RelationshipView(_OfRelationship):
 
 
 class HistoryView(_OfRelationship):
+    tag = "relationships"
+
     @operation("relationship_history", Right.READ, {200: list_of("history", ShiftOut)}, query=PageQuery)
     def get(self, request: Request, **path: str) -> Response:
         """Every change of type or strength, oldest first."""
@@ -113,6 +120,8 @@ class HistoryView(_OfRelationship):
 
 
 class InteractionsView(_OfRelationship):
+    tag = "relationships"
+
     @operation(
         "list_interactions", Right.READ, {200: list_of("interactions", InteractionOut)}, query=PageQuery
     )
@@ -129,3 +138,12 @@ class InteractionsView(_OfRelationship):
     def post(self, request: Request, **path: str) -> Response:
         interaction, created = add_interaction(self.access, self.relationship(), self.body)
         return Response(render(InteractionOut, interaction), status=201 if created else 200)
+
+
+class RelationshipChangesView(CharacterBaseView):
+    tag = "history"
+
+    @operation("list_relationship_changes", Right.READ, {200: CHANGE_LIST}, query=PageQuery)
+    def get(self, request: Request, related: str, **path: str) -> Response:
+        found = find_relationship(self.character(), related, deleted_too=True)
+        return self.page("changes", found.changes.order_by("pk"), ChangeOut)

@@ -3,15 +3,22 @@ from django.db import models
 from django.utils.timezone import now
 from django.utils.translation import gettext_lazy as _
 
-from memory import limits
-from memory.access.models import Scoped
 from memory.characters.models import Character
-from memory.memories.models import UNIT_INTERVAL, InteractionType
+from memory.core import limits
+from memory.core.db.validators import UNIT_INTERVAL
+from memory.history.models import Tracked
 from memory.refs import validate_ref
 from memory.search.models import Document
 
 
-class Relationship(Scoped):
+class InteractionType(models.TextChoices):
+    CONVERSATION = "CONVERSATION", _("conversation")
+    ACTION = "ACTION", _("action")
+    EVENT = "EVENT", _("event")
+    EMOTION = "EMOTION", _("emotion")
+
+
+class Relationship(Tracked):
     """How one character sees another. The other's view is a row of its own."""
 
     class Type(models.TextChoices):

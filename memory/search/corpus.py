@@ -11,14 +11,14 @@ from django.conf import settings
 from django.db.models import Count, Max, Sum
 from numpy.typing import NDArray
 
-from memory.embeddings.current import slot
+from memory.core.db.prepared import Prepared
+from memory.embeddings.backend import get_backend
 from memory.embeddings.embedder import Vectors
-from memory.prepared import Prepared
 from memory.search.columns import Columns
-from memory.search.documents import scope_name
 from memory.search.index import AllMemories, Index, Snapshot
 from memory.search.models import Document, Kind, Scope
 from memory.search.postings import Matches
+from memory.search.scopes import scope_name
 
 _Key = tuple[UUID, type[Index], int]
 
@@ -47,7 +47,7 @@ class IndexCache:
         self.nbytes = 0
 
     def snapshot(self, owner_id: int, token: UUID, revision: int, kind: type[Index] = Index) -> Snapshot:
-        key = (token, kind, slot().code)
+        key = (token, kind, get_backend().code)
         with self._lock:
             index = self._indexes[key] = self._indexes.get(key) or kind(owner_id, key[2])
             self._indexes.move_to_end(key)

@@ -9,28 +9,11 @@ from hashlib import blake2b
 
 from django.db.models import QuerySet
 
-from memory.characters.models import Character, Person
-from memory.database import advance, batches
+from memory.core.db.prepared import insert
+from memory.core.db.queries import advance, batches
 from memory.language.dates import periods
 from memory.language.terms import fold, terms
-from memory.prepared import insert
 from memory.search.models import Document, Scope, Tombstone
-
-
-def scope_name(character_id: int, person_id: int | None = None, group: int = 0) -> str:
-    if group:
-        return f"character:{character_id}:group:{group}"
-    return f"character:{character_id}:user:{person_id}" if person_id else f"character:{character_id}"
-
-
-def ensure_scope(character: Character, person: Person | None = None, group: int = 0) -> Scope:
-    owners = {
-        "workspace_id": character.workspace_id,
-        "character": character,
-        "person": None if group else person,
-    }
-    name = scope_name(character.pk, person.pk if person else None, group)
-    return Scope.objects.get_or_create(name=name, defaults=owners)[0]
 
 
 def term_code(term: str) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from memory.database import hot_cursor
+from memory.core.db.queries import hot_cursor
 from memory.search.columns import STORED, Columns
 from memory.search.models import Document, Kind, Scope, Tombstone
 from memory.search.postings import Postings

@@ -2,8 +2,8 @@ import uuid
 
 from django.db import models
 
-from memory.access.models import Workspace
 from memory.characters.models import Character, Person, Scene
+from memory.core.access.models import Workspace
 
 
 class Scope(models.Model):

@@ -10,7 +10,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from memory.embeddings.current import slot
+from memory.embeddings.backend import get_backend
 from memory.embeddings.embedder import Vectors
 from memory.language.dates import periods
 from memory.language.names import Mention, mentions, name_code
@@ -123,10 +123,10 @@ def _weighted(text: str, weight: float = 1.0) -> dict[str, float]:
 
 
 def _meaning(text: str, workspace_id: int) -> tuple[Vectors | None, float]:
-    current = slot()
-    if not (embedder := current.embedder) or not text.strip() or not embedder.reads(text):
+    backend = get_backend()
+    if not (embedder := backend.embedder) or not text.strip() or not embedder.reads(text):
         return None, 0.0
-    vectors = current.embed([current.outgoing(text, workspace_id)])
+    vectors = backend.embed([backend.outgoing(text, workspace_id)])
     return None if vectors is None else vectors[0], embedder.floor(text)
 
 

@@ -1,7 +1,7 @@
 """The one ranking engine: a pure function of a corpus, a visibility mask and a query.
 
-Signals are scaled by the query's best match and summed, which gives the order. The best match's own
-evidence, on an absolute scale, then sets the height of all scores, so they can say "nothing fits".
+Signals are scaled by the query's best match and summed, which gives the order. Scores are then scaled by
+how good the best match is, so they can be compared between queries, and all be low when nothing fits.
 """
 
 from dataclasses import dataclass

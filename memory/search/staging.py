@@ -12,9 +12,9 @@ from django.db import connection, transaction
 from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
-from memory.database import batches
-from memory.errors import Problem, Reason
-from memory.prepared import insert
+from memory.core.db.prepared import insert
+from memory.core.db.queries import batches
+from memory.core.errors import Problem, Reason
 from memory.search.documents import add_documents, remove_documents
 from memory.search.models import Document, Scope, Staged
 

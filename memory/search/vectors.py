@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.database import batches
+from memory.core.db.queries import batches
 from memory.embeddings.embedder import Vectors, unpack
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory.search.columns import Columns
-from memory.search.documents import scope_name
+from memory.search.scopes import scope_name
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The routes of characters, which include their pacing."""

@@ -1,16 +1,18 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from memory.access.models import Right
-from memory.api.fields import PageQuery
-from memory.api.views import View, list_of, operation, render
-from memory.characters.changes import find_character
 from memory.characters.models import Character
-from replies.characters.changes import delete_character, patch_character, put_character
-from replies.characters.shapes import CharacterIn, CharacterOut
+from memory.characters.services import find_character
+from memory.core.access.models import Right
+from memory.core.api.serializers import PageQuery
+from memory.core.api.views import View, list_of, operation, render
+from replies.characters.serializers import CharacterIn, CharacterOut
+from replies.characters.services import delete_character, patch_character, put_character
 
 
 class CharactersView(View):
+    tag = "characters"
+
     @operation("list_characters", Right.READ, {200: list_of("characters", CharacterOut)}, query=PageQuery)
     def get(self, request: Request) -> Response:
         rows = self.access.scope(Character.objects.select_related("pacing").order_by("ref"))
@@ -18,6 +20,8 @@ class CharactersView(View):
 
 
 class CharacterView(View):
+    tag = "characters"
+
     @operation("get_character", Right.READ, {200: CharacterOut})
     def get(self, request: Request, character: str) -> Response:
         return Response(render(CharacterOut, find_character(self.access, character)))

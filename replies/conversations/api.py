@@ -1,32 +1,37 @@
-from typing import Any
-
-from rest_framework import serializers
+from django.db.models import F
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from context.conversations.api import InConversation
-from context.conversations.meta import cached_meta
-from context.conversations.models import Conversation
-from context.conversations.opening import open_conversation
-from context.conversations.shapes import ConversationIn, ConversationOut
-from memory.access.models import Right
-from memory.api.fields import Shape
-from memory.api.views import operation, render
-from replies.conversations.erasing import erase_conversation
+from context.conversations.serializers import ConversationIn, ConversationOut
+from context.conversations.services import open_conversation
+from context.conversations.views import ConversationBaseView
+from memory.characters.services import find_character
+from memory.core.access.models import Right
+from memory.core.api.serializers import PageQuery
+from memory.core.api.views import View, list_of, operation, render
+from replies.conversations.serializers import ConversationWithMetaOut, EraseQuery
+from replies.conversations.services import erase_conversation
 
 
-class ConversationWithMetaOut(ConversationOut):
-    meta = serializers.SerializerMethodField(help_text="What a message would get now.")
+class ConversationsView(View):
+    tag = "conversations"
 
-    def get_meta(self, conversation: Conversation) -> dict[str, Any]:
-        return cached_meta(conversation)
+    @operation(
+        "list_conversations",
+        Right.READ,
+        {200: list_of("conversations", ConversationOut)},
+        query=PageQuery,
+    )
+    def get(self, request: Request, character: str) -> Response:
+        """The most recently active first."""
+        rows = find_character(self.access, character).conversation_set.prefetch_related("person", "scene")
+        rows = rows.order_by(F("last_at").desc(nulls_last=True), "pk")
+        return self.page("conversations", rows, ConversationOut)
 
 
-class EraseQuery(Shape):
-    keep_memories = serializers.BooleanField(default=False)
+class ConversationView(ConversationBaseView):
+    tag = "conversations"
 
-
-class ConversationView(InConversation):
     @operation("get_conversation", Right.READ, {200: ConversationWithMetaOut})
     def get(self, request: Request, **path: str) -> Response:
         return Response(render(ConversationWithMetaOut, self.conversation()))

@@ -1,0 +1,1 @@
+"""Scheduling, sending and cancelling a reply's chunks."""

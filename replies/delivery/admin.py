@@ -6,9 +6,9 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from unfold.admin import TabularInline
 
-from memory.access.scoped_admin import RecordAdmin, ScopedFilter, access_of
-from replies.delivery.changes import cancel_replies
+from memory.core.access.scoped_admin import RecordAdmin, ScopedFilter, access_of
 from replies.delivery.models import Chunk, Reply
+from replies.delivery.services import cancel_replies
 
 
 class ChunkInline(TabularInline):

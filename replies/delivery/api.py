@@ -1,19 +1,21 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from context.conversations.api import InConversation
-from memory.access.models import Right
-from memory.api.fields import PageQuery
-from memory.api.views import View, list_of, operation, render
-from memory.characters.changes import find_character
-from replies.delivery.changes import cancel_replies, find_reply, retract_reply, schedule_reply
-from replies.delivery.shapes import CancelledOut, PreviewIn, PreviewOut, ReplyIn, ReplyOut
+from context.conversations.views import ConversationBaseView
+from memory.characters.services import find_character
+from memory.core.access.models import Right
+from memory.core.api.serializers import PageQuery
+from memory.core.api.views import View, list_of, operation, render
+from replies.delivery.serializers import CancelledOut, PreviewIn, PreviewOut, ReplyIn, ReplyOut
+from replies.delivery.services import cancel_replies, find_reply, retract_reply, schedule_reply
 from replies.pacing import options
 from replies.pacing.models import overrides_of
 from replies.pacing.plan import plan
 
 
-class RepliesView(InConversation):
+class RepliesView(ConversationBaseView):
+    tag = "delivery"
+
     @operation("list_replies", Right.READ, {200: list_of("replies", ReplyOut)}, query=PageQuery)
     def get(self, request: Request, **path: str) -> Response:
         return self.page("replies", self.conversation().replies.order_by("pk"), ReplyOut)
@@ -35,7 +37,9 @@ class RepliesView(InConversation):
         return Response(render(ReplyOut, reply), status=202 if created else 200)
 
 
-class ReplyView(InConversation):
+class ReplyView(ConversationBaseView):
+    tag = "delivery"
+
     @operation("get_reply", Right.READ, {200: ReplyOut})
     def get(self, request: Request, reply: str, **path: str) -> Response:
         return Response(render(ReplyOut, find_reply(self.conversation(), reply)))
@@ -47,20 +51,26 @@ class ReplyView(InConversation):
         return Response(status=204)
 
 
-class CancelAllView(InConversation):
+class CancelAllView(ConversationBaseView):
+    tag = "delivery"
+
     @operation("cancel_replies", Right.WRITE, {200: CancelledOut})
     def post(self, request: Request, **path: str) -> Response:
         """Cancels every unsent chunk of the conversation."""
         return Response(cancel_replies(self.access, self.conversation())._asdict())
 
 
-class CancelView(InConversation):
+class CancelView(ConversationBaseView):
+    tag = "delivery"
+
     @operation("cancel_reply", Right.WRITE, {200: CancelledOut})
     def post(self, request: Request, reply: str, **path: str) -> Response:
         return Response(cancel_replies(self.access, self.conversation(), reply)._asdict())
 
 
 class PreviewView(View):
+    tag = "delivery"
+
     @operation(
         "preview_reply",
         None,

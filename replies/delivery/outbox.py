@@ -9,16 +9,16 @@ from django.db.models import F
 from django.utils import timezone
 
 from context.conversations.models import Conversation, Message, Role
-from context.conversations.transcript import append, draft
-from memory.api.fields import rfc3339
-from memory.prepared import Prepared, insert, update
+from context.messages.transcript import append_messages, new_document
+from memory.core.api.fields import rfc3339
+from memory.core.db.prepared import Prepared, insert, update
 from memory.refs import new_ref
-from replies import alarms
-from replies.delivery.models import Chunk, Reply
-from replies.drafting.models import Draft
+from replies.delivery import alarms
+from replies.delivery.models import Chunk, Draft, Reply
 from replies.events import log
 from replies.events.models import Event, EventType
 from replies.pacing.plan import Step
+from replies.webhooks.queue import queue_for_webhooks
 
 EXPIRES_AFTER = timedelta(minutes=10)
 # Past this, what follows a late chunk moves with it. Below it, the plan stands, and lateness does not add up.
@@ -97,12 +97,12 @@ class Outbox:
 
     def emit(self, kind: EventType, reply: Reply, **data: Any) -> None:
         self.events.append(
-            log.draft(self.conversation, kind, reply.concerns_id, {"reply_id": reply.ref, **data})
+            log.new_event(self.conversation, kind, reply.concerns_id, {"reply_id": reply.ref, **data})
         )
 
     def close(self) -> None:
         self._announce()
-        log.append(self.conversation.character.workspace_id, self.events, self.now)
+        publish_events(self.conversation.character.workspace_id, self.events, self.now)
         alarms.move(self._alarm, self._next_alarm())
 
     def _next_alarm(self) -> alarms.Alarm | None:
@@ -117,13 +117,13 @@ class Outbox:
     def _send(self, chunk: Chunk) -> None:
         reply = chunk.reply
         message = Message(
-            document=draft(chunk.text, reply.scene_id, reply.concerns_id),
+            document=new_document(chunk.text, reply.scene_id, reply.concerns_id),
             ref=new_ref("m"),
             role=Role.CHARACTER,
             sent_at=self.now,
             reply_ref=reply.ref,
         )
-        append(self.conversation, [message])
+        append_messages(self.conversation, [message])
         update(chunk, state=Chunk.State.SENT, waiting_in=None, sent_at=self.now, message_ref=message.ref)
         last = not self.pending or self.pending[0].reply_id != reply.pk
         data = {"index": chunk.index, "text": chunk.text, "last": last, "due_at": rfc3339(chunk.due_at)}
@@ -135,10 +135,13 @@ class Outbox:
 
     def _close_gaps(self, keep_head: bool) -> None:
         """Queued replies do not wait for one that was cancelled."""
-        due_at = self.pending[0].due_at if keep_head else self.now
-        for chunk in self.pending[keep_head:]:
+        if keep_head:
+            due_at, moved = self.pending[0].due_at, self.pending[1:]
+        else:
+            due_at, moved = self.now, self.pending
+        for chunk in moved:
             due_at = chunk.due_at = due_at + timedelta(milliseconds=chunk.delay_ms)
-        Chunk.objects.bulk_update(self.pending[keep_head:], ["due_at"], batch_size=200)
+        Chunk.objects.bulk_update(moved, ["due_at"], batch_size=200)
 
 
 @contextmanager
@@ -147,3 +150,10 @@ def outbox_of(conversation: Conversation) -> Iterator[Outbox]:
     outbox = Outbox(conversation, timezone.now())
     yield outbox
     outbox.close()
+
+
+def publish_events(workspace_id: int, events: Sequence[Event], now: datetime) -> None:
+    """Logs them, and queues them for webhooks. Call it last in a transaction."""
+    if events:
+        log.append_events(workspace_id, events, now)
+        queue_for_webhooks(workspace_id, events)

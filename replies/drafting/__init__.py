@@ -1,0 +1,1 @@
+"""Replies that the language model writes."""

@@ -1,0 +1,1 @@
+"""The event log, and the websocket and long poll that read it."""

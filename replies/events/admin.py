@@ -3,7 +3,7 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 
-from memory.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter
+from memory.core.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter
 from replies.events.models import Consumer, Event
 
 

@@ -3,10 +3,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from memory.access.models import Right
-from memory.api.fields import PageQuery, Time
-from memory.api.views import View, list_of, operation
-from memory.errors import Problem, Reason
+from memory.core.access.models import Right
+from memory.core.api.fields import Time
+from memory.core.api.serializers import PageQuery
+from memory.core.api.views import View, list_of, operation
+from memory.core.errors import Problem, Reason
 from replies.events.consumers import consumers_of
 from replies.events.models import Consumer, EventType
 from replies.events.poll import PollQuery
@@ -42,6 +43,8 @@ class ConsumerOut(serializers.Serializer):
 class EventsView(View):
     """Describes the long poll to OpenAPI. The ASGI router hands its requests to `replies.events.poll`."""
 
+    tag = "events"
+
     @operation("poll_events", Right.READ, {200: EventPageOut}, query=PollQuery)
     def get(self, request: Request) -> Response:
         """The events after a cursor. The websocket at `/ws/events` takes the same parameters but `wait` and `limit`."""
@@ -49,12 +52,16 @@ class EventsView(View):
 
 
 class ConsumersView(View):
+    tag = "events"
+
     @operation("list_consumers", Right.READ, {200: list_of("consumers", ConsumerOut)}, query=PageQuery)
     def get(self, request: Request) -> Response:
         return self.page("consumers", consumers_of(self.access), ConsumerOut)
 
 
 class ConsumerView(View):
+    tag = "events"
+
     @operation("delete_consumer", Right.WRITE, {204: None})
     def delete(self, request: Request, name: str) -> Response:
         """Forgets the cursor, so that the next reader of this name starts afresh."""

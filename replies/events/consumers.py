@@ -9,8 +9,8 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from memory.access.rights import Access
-from memory.database import in_thread
+from memory.core.access.rights import Access
+from memory.core.db.threads import in_thread
 from replies.events import log
 from replies.events.feed import Feed
 from replies.events.models import Consumer
@@ -33,7 +33,7 @@ def free_leases() -> None:
     Consumer.objects.update(holder="", lease_until=None, offered=None)
 
 
-class Lease:
+class ConsumerLease:
     """One reader's claim on a consumer. A poll's `after` acknowledges. A socket's only starts a new consumer."""
 
     def __init__(self, subscription: Subscription, is_poll: bool = False) -> None:

@@ -9,13 +9,13 @@ from itertools import takewhile
 
 from django.db import Error as DatabaseError
 
-from memory.access.keys import live_keys
-from memory.access.rights import Access
-from memory.database import in_thread
-from memory.prepared import Prepared
+from memory.core.access.keys import live_keys
+from memory.core.access.rights import Access
+from memory.core.db.prepared import Prepared
+from memory.core.db.threads import in_thread
 from replies.events import log
+from replies.events.broadcast import listen
 from replies.events.models import Event
-from replies.events.waking import listen
 
 logger = logging.getLogger(__name__)
 _POLL_SECONDS = 1

@@ -9,14 +9,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from context.conversations.models import Conversation
-from memory import metrics
-from memory.api.fields import rfc3339
-from memory.database import advance
-from memory.errors import Problem, Reason
-from memory.prepared import Prepared, insert
+from memory.core import metrics
+from memory.core.api.fields import rfc3339
+from memory.core.db.prepared import Prepared, insert
+from memory.core.db.queries import advance
+from memory.core.errors import Problem, Reason
+from replies.events.broadcast import wake_others
 from replies.events.models import Event, EventLog, EventType
-from replies.events.waking import wake_others
-from replies.webhooks.queue import queue_for_webhooks
 
 KEPT_FOR = timedelta(days=7)
 PAGE = 500
@@ -52,7 +51,9 @@ class Page(NamedTuple):
     cursor: int
 
 
-def draft(conversation: Conversation, kind: EventType, person_id: int | None, data: dict[str, Any]) -> Event:
+def new_event(
+    conversation: Conversation, kind: EventType, person_id: int | None, data: dict[str, Any]
+) -> Event:
     return Event(
         type=kind,
         character_ref=conversation.character.ref,
@@ -63,10 +64,8 @@ def draft(conversation: Conversation, kind: EventType, person_id: int | None, da
     )
 
 
-def append(workspace_id: int, events: Sequence[Event], now: datetime) -> None:
+def append_events(workspace_id: int, events: Sequence[Event], now: datetime) -> None:
     """Call it last in a transaction: it locks the workspace's counter until the commit."""
-    if not events:
-        return
     try:
         newest = advance(EventLog, "newest", workspace_id, len(events))
     except EventLog.DoesNotExist:
@@ -75,11 +74,10 @@ def append(workspace_id: int, events: Sequence[Event], now: datetime) -> None:
     for seq, event in enumerate(events, newest - len(events) + 1):
         event.workspace_id, event.seq, event.at = workspace_id, seq, now
     insert(events)
-    transaction.on_commit(lambda: _publish(workspace_id, events), robust=True)
-    queue_for_webhooks(workspace_id, events)
+    transaction.on_commit(lambda: _after_commit(workspace_id, events), robust=True)
 
 
-def _publish(workspace_id: int, events: Sequence[Event]) -> None:
+def _after_commit(workspace_id: int, events: Sequence[Event]) -> None:
     for event in events:
         metrics.EVENTS.labels(event.type).inc()
         if event.type == EventType.CHUNK:

@@ -1,8 +1,8 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from memory import limits
-from memory.access.models import Scoped, Workspace
+from memory.core import limits
+from memory.core.access.models import Scoped, Workspace
 
 
 class EventType(models.TextChoices):

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from rest_framework import serializers
 
-from memory.api.asgi import (
+from memory.core.api.asgi import (
     Receive,
     Scope,
     Send,
@@ -16,9 +16,9 @@ from memory.api.asgi import (
     send_problem,
     until_disconnected,
 )
-from memory.database import in_thread
-from memory.errors import Problem, Reason
-from replies.events.consumers import Lease
+from memory.core.db.threads import in_thread
+from memory.core.errors import Problem, Reason
+from replies.events.consumers import ConsumerLease
 from replies.events.feed import Feed, following
 from replies.events.log import PAGE, Frame, Page
 from replies.events.reader import Reader, StreamQuery, Subscription
@@ -59,7 +59,7 @@ async def _answer(subscription: Subscription) -> Page:
 
 
 async def _answer_in_turn(subscription: Subscription, feed: Feed, deadline: float) -> Page:
-    lease, offered = await in_thread(Lease, subscription, is_poll=True), False
+    lease, offered = await in_thread(ConsumerLease, subscription, is_poll=True), False
     try:
         if not await lease.try_acquire():
             try:

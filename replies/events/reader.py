@@ -7,19 +7,20 @@ from typing import Any, Self
 from django.http import QueryDict
 from rest_framework import serializers
 
-from memory.access.keys import admit
-from memory.access.models import Right
-from memory.access.rights import Access
-from memory.api.asgi import authorization_of, check_origin
-from memory.api.fields import Ref, Shape
-from memory.api.views import read_query
-from memory.database import in_thread
-from memory.errors import Problem, Reason
+from memory.core.access.keys import admit
+from memory.core.access.models import Right
+from memory.core.access.rights import Access
+from memory.core.api.asgi import authorization_of, check_origin
+from memory.core.api.fields import Ref
+from memory.core.api.serializers import StrictSerializer
+from memory.core.api.views import read_query
+from memory.core.db.threads import in_thread
+from memory.core.errors import Problem, Reason
 from replies.events import log
 from replies.events.feed import Feed
 
 
-class StreamQuery(Shape):
+class StreamQuery(StrictSerializer):
     after = serializers.IntegerField(
         min_value=0,
         max_value=2**63 - 1,
@@ -39,14 +40,14 @@ class Subscription:
     query: dict[str, Any]
 
     @classmethod
-    def of(cls, scope: dict[str, Any], shape: type[StreamQuery]) -> Self:
+    def of(cls, scope: dict[str, Any], serializer: type[StreamQuery]) -> Self:
         """Authenticates an ASGI request."""
         check_origin(scope)
         access = admit(authorization_of(scope))
         access.require(Right.READ)
         if access.characters == frozenset():
             raise Problem(Reason.FORBIDDEN, "This key is limited to novels, which have no events.")
-        query = read_query(shape, QueryDict(scope["query_string"]))
+        query = read_query(serializer, QueryDict(scope["query_string"]))
         if "character" not in query:
             return cls(access, access.characters, query)
         access.require_character(query["character"])

@@ -8,11 +8,11 @@ from typing import Any
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.db import Error as DatabaseError
 
-from memory.api.asgi import first_of, problem_from, send_problem
-from memory.api.parser import parse_json
-from memory.database import in_thread
-from memory.errors import Problem
-from replies.events.consumers import LEASE, Lease
+from memory.core.api.asgi import first_of, problem_from, send_problem
+from memory.core.api.parser import parse_json
+from memory.core.db.threads import in_thread
+from memory.core.errors import Problem
+from replies.events.consumers import LEASE, ConsumerLease
 from replies.events.feed import Feed, following
 from replies.events.reader import Reader, StreamQuery, Subscription
 
@@ -21,7 +21,7 @@ class EventSocket(AsyncWebsocketConsumer):
     # The workspace's feed listens to the channel layer, so that each socket need not.
     channel_layer_alias = ""
     _streaming: asyncio.Task[None] | None = None
-    _lease: Lease | None = None
+    _lease: ConsumerLease | None = None
     _sent = _acknowledged = 0
 
     async def connect(self) -> None:
@@ -33,7 +33,7 @@ class EventSocket(AsyncWebsocketConsumer):
         try:
             # Before the handshake ends, so that "from now" includes whatever the client does next.
             if "consumer" in self._subscription.query:
-                self._lease = await in_thread(Lease, self._subscription)
+                self._lease = await in_thread(ConsumerLease, self._subscription)
             cursor = self._lease.cursor if self._lease else await in_thread(self._subscription.start)
         except Exception as error:
             await self.accept()
@@ -79,7 +79,7 @@ class EventSocket(AsyncWebsocketConsumer):
         except Exception as error:
             await self._fail(error)
 
-    async def _stream_in_turn(self, feed: Feed, lease: Lease) -> None:
+    async def _stream_in_turn(self, feed: Feed, lease: ConsumerLease) -> None:
         while True:
             await lease.acquire(feed)
             self._acknowledged = lease.cursor
@@ -94,7 +94,7 @@ class EventSocket(AsyncWebsocketConsumer):
             for event in events:
                 await self.send(json.dumps(event, ensure_ascii=False))
 
-    async def _skip_filtered(self, reader: Reader, lease: Lease) -> None:
+    async def _skip_filtered(self, reader: Reader, lease: ConsumerLease) -> None:
         """A quiet character's cursor follows the log, or it would fall off the end of it."""
         while True:
             await asyncio.sleep(LEASE.total_seconds() * 10)

@@ -1,0 +1,1 @@
+"""Pacing options, and the delay before each chunk."""

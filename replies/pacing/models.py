@@ -3,7 +3,7 @@ from typing import Any
 from django.db import models
 
 from memory.characters.models import Character
-from memory.prepared import Prepared
+from memory.core.db.prepared import Prepared
 
 
 class CharacterPacing(models.Model):

@@ -7,9 +7,10 @@ from typing import Any
 from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
-from memory import limits
-from memory.api.fields import OPTIONAL, Choice, Flag, Integer, Number, Shape
-from memory.errors import Problem
+from memory.core import limits
+from memory.core.api.fields import OPTIONAL, Choice, Flag, Integer, Number
+from memory.core.api.serializers import StrictSerializer
+from memory.core.errors import Problem
 
 Overrides = Mapping[str, Any]
 
@@ -43,7 +44,7 @@ PRESETS: dict[str, Overrides] = {
 _DELAY = {"min_value": 0, "max_value": 3_600_000, **OPTIONAL}
 
 
-class PacingIn(Shape):
+class PacingIn(StrictSerializer):
     """An option that is null or left out is inherited: from the character, the preset, then the default."""
 
     preset = Choice(list(PRESETS), label=_("Preset"), **OPTIONAL)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from memory import limits
-from memory.errors import Problem
+from memory.core import limits
+from memory.core.errors import Problem
 from replies.pacing.delays import first_delay, pause
 from replies.pacing.options import Pacing
 from replies.splitting.natural import split

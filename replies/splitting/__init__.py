@@ -1,0 +1,1 @@
+"""Cutting a reply into chunks."""

@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 from django.db import transaction
 
 from context.conversations.models import Message
-from context.conversations.opening import locked
-from replies import alarms
+from context.conversations.services import lock_if_exists
+from replies.delivery import alarms
 from replies.delivery.outbox import outbox_of
-from replies.drafting.starting import start_draft
+from replies.drafting.services import start_draft
 from replies.events import log
 from replies.events.models import EventType
 from replies.turns.models import PendingTurn
@@ -33,7 +33,7 @@ def extend_turn(message: Message, now: datetime) -> None:
 
 @transaction.atomic
 def end_due_turns(conversation_id: int) -> None:
-    if not (conversation := locked(conversation_id)):
+    if not (conversation := lock_if_exists(conversation_id)):
         return
     with outbox_of(conversation) as outbox:
         due = PendingTurn.objects.filter(conversation=conversation, due_at__lte=outbox.now)
@@ -43,7 +43,7 @@ def end_due_turns(conversation_id: int) -> None:
             )
             if messages := list(said.order_by("pk")):
                 data = {"user_id": turn.person.ref, "message_ids": [message.ref for message in messages]}
-                outbox.events.append(log.draft(conversation, EventType.TURN_READY, turn.person_id, data))
+                outbox.events.append(log.new_event(conversation, EventType.TURN_READY, turn.person_id, data))
                 if conversation.character.auto_reply:
                     start_draft(outbox, messages[-1], messages[0].pk)
             turn.delete()

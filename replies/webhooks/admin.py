@@ -5,10 +5,10 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
-from memory.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter, access_of
-from memory.forms import refused_at
-from replies.webhooks.changes import change_webhook, check_url, create_webhook, delete_webhook
+from memory.core.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter, access_of
+from memory.core.forms import refused_at
 from replies.webhooks.models import Dispatch, Webhook
+from replies.webhooks.services import change_webhook, check_url, create_webhook, delete_webhook
 
 
 class WebhookForm(forms.ModelForm):

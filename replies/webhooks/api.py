@@ -2,14 +2,15 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from memory.access.models import Right
-from memory.api.fields import Flag, PageQuery, Ref, Shape, Text, Time, Unset
-from memory.api.views import View, list_of, operation, render
-from replies.webhooks.changes import change_webhook, create_webhook, delete_webhook, find_webhook
+from memory.core.access.models import Right
+from memory.core.api.fields import Flag, Ref, Text, Time, Unset
+from memory.core.api.serializers import PageQuery, StrictSerializer
+from memory.core.api.views import View, list_of, operation, render
 from replies.webhooks.models import Dispatch, Webhook
+from replies.webhooks.services import change_webhook, create_webhook, delete_webhook, find_webhook
 
 
-class WebhookIn(Shape):
+class WebhookIn(StrictSerializer):
     url = Text(max_length=2000)
     character = Ref(required=False, allow_null=True, help_text="Only this character's events.")
     enabled = Flag(required=False)
@@ -43,6 +44,8 @@ class DeliveryOut(serializers.Serializer):
 
 
 class WebhooksView(View):
+    tag = "webhooks"
+
     @operation("list_webhooks", Right.READ, {200: list_of("webhooks", WebhookOut)}, query=PageQuery)
     def get(self, request: Request) -> Response:
         return self.page("webhooks", self.access.scope(Webhook.objects.order_by("pk")), WebhookOut)
@@ -60,6 +63,8 @@ class WebhooksView(View):
 
 
 class WebhookView(View):
+    tag = "webhooks"
+
     @operation("get_webhook", Right.READ, {200: WebhookOut})
     def get(self, request: Request, webhook: str) -> Response:
         return Response(render(WebhookOut, find_webhook(self.access, webhook)))
@@ -77,6 +82,8 @@ class WebhookView(View):
 
 
 class DeliveriesView(View):
+    tag = "webhooks"
+
     @operation("list_deliveries", Right.READ, {200: list_of("deliveries", DeliveryOut)}, query=PageQuery)
     def get(self, request: Request, webhook: str) -> Response:
         """The webhook's log, newest first."""

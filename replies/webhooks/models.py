@@ -5,8 +5,8 @@ from django.db import models
 from django.utils.timezone import now
 from django.utils.translation import gettext_lazy as _
 
-from memory import limits
-from memory.access.models import Scoped, Workspace
+from memory.core import limits
+from memory.core.access.models import Scoped, Workspace
 from memory.refs import ref_field, validate_ref
 from replies.events.models import Event
 

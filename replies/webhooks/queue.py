@@ -5,8 +5,8 @@ from datetime import datetime
 
 from django.db.models import Min, Q, QuerySet
 
-from memory import background
-from memory.prepared import Prepared, insert
+from memory.core import jobs
+from memory.core.db.prepared import Prepared, insert
 from replies.events.models import Event
 from replies.webhooks.models import Dispatch, Webhook
 
@@ -20,7 +20,7 @@ def queue_for_webhooks(workspace_id: int, events: Sequence[Event]) -> None:
         wanted = [event for event in events if character in ("", event.character_ref)]
         if wanted:
             insert([Dispatch(webhook_id=pk, event=e, thread=e.thread, next_at=e.at) for e in wanted])
-            background.enqueue("replies.send_webhooks", pk)
+            jobs.enqueue("replies.send_webhooks", pk)
 
 
 def due(now: datetime, **which: int) -> QuerySet[Dispatch]:
@@ -36,7 +36,7 @@ def unleased(now: datetime) -> QuerySet[Webhook]:
 
 def remind(now: datetime, **which: int) -> None:
     for pk in unleased(now).filter(pk__in=due(now, **which).values("webhook")).values_list("pk", flat=True):
-        background.enqueue("replies.send_webhooks", pk)
+        jobs.enqueue("replies.send_webhooks", pk)
 
 
 def give_up(dispatches: QuerySet[Dispatch], error: str) -> None:

@@ -21,10 +21,11 @@ def count_queries(total):
     from django.test import Client
     from django.test.utils import CaptureQueriesContext
 
-    from humanlike_site.installation import migrate, workspace_access
-    from memory.characters.changes import ensure_character
+    from humanlike_site.operations.installation import migrate, workspace_access
+    from memory.characters.services import ensure_character
     from memory.models import Document, Memory
-    from memory.search.documents import add_documents, analyse, ensure_scope
+    from memory.search.documents import add_documents, analyse
+    from memory.search.scopes import ensure_scope
 
     migrate()
     character, _ = ensure_character(workspace_access("default"), "mira")

@@ -3,9 +3,9 @@ import textwrap
 import pytest
 from django.utils import timezone
 
-from context.novels.changes import new_scope
-from context.novels.manuscripts import importing
-from context.novels.manuscripts.reading import read_manuscript
+from context.novels.manuscripts import services
+from context.novels.manuscripts.parser import read_manuscript
+from context.novels.services import new_scope
 from memory.search.models import Document, Scope
 
 ENGLISH = [
@@ -123,9 +123,9 @@ def test_replacing_must_be_asked_for_and_keeps_what_elements_rely_on(novel):
 
 def test_an_import_that_fails_midway_changes_nothing(novel, monkeypatch):
     novel.upload("An auk.")
-    prepare = importing.prepare
+    prepare = services.prepare
     monkeypatch.setattr(
-        importing, "prepare", lambda chapter: prepare(chapter) if chapter.number == 1 else 1 / 0
+        services, "prepare", lambda chapter: prepare(chapter) if chapter.number == 1 else 1 / 0
     )
     with pytest.raises(ZeroDivisionError):
         novel.upload("# C\nA tern.\n# D\nTwo.", "?replace=true")
@@ -136,7 +136,7 @@ def test_what_a_killed_import_left_is_swept(access, novel, clock):
     novel.upload("An auk.")
     new_scope(access.workspace_id)
     clock.skip(days=1)
-    importing.sweep(timezone.now())
+    services.sweep(timezone.now())
     assert (Scope.objects.count(), novel.found("auk")) == (1, ["An auk."])
 
 

@@ -3,9 +3,9 @@ from datetime import date
 
 import pytest
 
-from context.reading.models import Bookmark
-from context.reading.quotes import fact_of
-from context.reading.reader import read
+from context.extraction.llm.models import ExtractionCursor
+from context.extraction.llm.quotes import fact_of
+from context.extraction.llm.reader import read
 from tests.clients import learn, prompt
 
 TODAY = date(2026, 3, 2)
@@ -14,7 +14,7 @@ TODAY = date(2026, 3, 2)
 def read_all():
     learn()
     for _ in range(5):
-        for pk in Bookmark.objects.values_list("pk", flat=True):
+        for pk in ExtractionCursor.objects.values_list("pk", flat=True):
             read(pk)
 
 

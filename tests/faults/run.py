@@ -22,8 +22,8 @@ from tests.service import LiveApi, Service, altered, until
 _USERS = 25
 # Reads the counter that is the lock, and so takes none.
 _NO_LOCK = (
-    "import context.conversations.opening as opening\n"
-    "opening.advance = lambda model, column, pk: model.objects.get(pk=pk).revision"
+    "import context.conversations.services as services\n"
+    "services.advance = lambda model, column, pk: model.objects.get(pk=pk).revision"
 )
 
 

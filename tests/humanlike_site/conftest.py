@@ -1,8 +1,8 @@
 import pytest
 
 from humanlike_site.controller.tabs import open_tab
-from humanlike_site.importing.uploads import run_upload, start_upload
-from memory.access.keys import authenticate
+from humanlike_site.transfer.imports.uploads import run_upload, start_upload
+from memory.core.access.keys import authenticate
 from replies.events.models import Consumer
 from tests.clients import learn
 

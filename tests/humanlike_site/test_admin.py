@@ -7,9 +7,9 @@ from django.urls import reverse
 
 from context.conversations.models import Message
 from context.novels.models import Chapter, Element, Novel
-from humanlike_site.installation import migrate
-from memory.access.models import Scoped, Workspace
+from humanlike_site.operations.installation import migrate
 from memory.characters.models import Character, Person
+from memory.core.access.models import Scoped, Workspace
 from memory.history.models import Change
 from memory.memories.models import Memory
 from replies.delivery.models import Reply
@@ -115,7 +115,7 @@ def test_the_front_page_says_when_its_chart_leaves_messages_out(admin_client, ch
     chat.history(["One", "Two", "Three"])
     chat.history([{"role": "user", "text": "Imported", "sent_at": "2020-01-01T00:00:00Z"}])
     for most, is_cut in [(3, False), (2, True)]:
-        monkeypatch.setattr("humanlike_site.dashboard.CHARTED", most)
+        monkeypatch.setattr("humanlike_site.admin_ui.dashboard.CHARTED", most)
         front = admin_client.get("/admin/")
         assert sum(day["count"] for day in front.context["board"].activity) == most
         assert (f"Only the newest {most} are" in front.text) == is_cut

@@ -9,11 +9,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from humanlike_site.backups import archive
-from humanlike_site.backups.restoring import verify
-from humanlike_site.backups.saving import back_up
-from humanlike_site.sweeper import HOURLY
-from memory.errors import Problem
+from humanlike_site.operations.backups import archive
+from humanlike_site.operations.backups.backup import back_up
+from humanlike_site.operations.backups.restore import verify
+from humanlike_site.operations.sweeper import HOURLY
+from memory.core.errors import Problem
 from memory.memories.models import Memory
 from memory.search.models import Tombstone
 from replies.delivery.models import Reply
@@ -81,7 +81,7 @@ def test_a_backup_under_load_moves_from_sqlite_to_any_database(tmp_path):
 
 @pytest.mark.parametrize("passphrase", ["", "secret"])
 def test_any_damage_is_found_before_anything_is_restored(filled, tmp_path, passphrase, monkeypatch):
-    monkeypatch.setattr("humanlike_site.backups.encryption._FRAME", 512)
+    monkeypatch.setattr("humanlike_site.operations.backups.encryption._FRAME", 512)
     back_up(path := tmp_path / "a.backup", passphrase)
     whole, chance = path.read_bytes(), random.Random(1)
     assert verify(path, passphrase)["rows"]["memory_memory"] == 3
@@ -134,7 +134,7 @@ def test_scheduled_backups_keep_the_newest(own_service):
 
 
 def test_what_is_past_keeping_is_pruned_and_nothing_else(chat, memories, clock, monkeypatch):
-    monkeypatch.setattr("humanlike_site.pruning._MOST_TOMBSTONES", 0)
+    monkeypatch.setattr("humanlike_site.operations.pruning._MOST_TOMBSTONES", 0)
     chat.say("Hello")
     chat.reply("Old")
     clock.run(5)

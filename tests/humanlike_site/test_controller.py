@@ -8,9 +8,9 @@ from django.test.utils import CaptureQueriesContext
 from humanlike_site.controller.browser import operable
 from humanlike_site.controller.session import Session
 from humanlike_site.controller.tabs import open_tab
-from memory.access.keys import authenticate
 from memory.characters.models import Character
-from memory.errors import Problem
+from memory.core.access.keys import authenticate
+from memory.core.errors import Problem
 from memory.memories.models import Memory
 from tests.agents import click, go, select, type_in
 from tests.clients import learn

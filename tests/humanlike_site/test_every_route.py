@@ -43,7 +43,7 @@ def requests_for(client, ids):
 def test_another_workspaces_key_reads_and_changes_nothing_on_any_route(
     client, filled, api, make_api, monkeypatch
 ):
-    monkeypatch.setattr("memory.outbound.resolve", lambda url: [])  # Tests look up no outside name.
+    monkeypatch.setattr("memory.core.http_client.resolve", lambda url: [])  # Tests look up no outside name.
     api.memories().add("scene", MARKUP, eraId="ship")
     chat, stranger = api.chat(), make_api("theirs")
     ids = {
@@ -101,7 +101,7 @@ def test_another_workspace_gets_no_event_and_no_page(service, live, name):
 def test_schemathesis_finds_no_server_error(own_service, request):
     # The service must not look up or call the hosts that are made up for webhooks.
     own_service.command = altered(
-        "import memory.outbound as o\ndef resolve(url): raise o.Unreachable('No')\no.resolve = resolve"
+        "import memory.core.http_client as o\ndef resolve(url): raise o.Unreachable('No')\no.resolve = resolve"
     )
     api = own_service.start("--demo").api()
     api.novel().write("Mira climbed the stairs.", "The lamp was out.").element("a", "Mira")

@@ -3,7 +3,7 @@ import zlib
 
 import pytest
 
-from humanlike_site.files.png import plain_picture
+from humanlike_site.transfer.formats.png import plain_picture
 from tests import samples
 from tests.clients import prompt
 from tests.samples import CARD, DATA, WORLD_INFO

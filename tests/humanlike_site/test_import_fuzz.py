@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from humanlike_site.importing.importing import import_file
-from humanlike_site.importing.job import Job
-from memory.errors import Problem
+from humanlike_site.transfer.imports.job import Job
+from humanlike_site.transfer.imports.services import import_file
+from memory.core.errors import Problem
 from tests import samples
 from tests.humanlike_site.test_import_memories import SAVED
 

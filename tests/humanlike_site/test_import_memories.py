@@ -7,11 +7,11 @@ import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from humanlike_site.files.times import time_of
-from humanlike_site.importing.importing import import_file
-from humanlike_site.importing.job import Job
-from humanlike_site.importing.models import Upload
-from humanlike_site.importing.uploads import run_upload
+from humanlike_site.transfer.formats.times import time_of
+from humanlike_site.transfer.imports.job import Job
+from humanlike_site.transfer.imports.models import Upload
+from humanlike_site.transfer.imports.services import import_file
+from humanlike_site.transfer.imports.uploads import run_upload
 from memory.memories.models import Memory
 from memory.search.models import Document
 from tests import samples

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from humanlike_site.monitoring.logs import Formatter
+from humanlike_site.operations.monitoring.logs import Formatter
 from tests.service import ROOT, Service, altered, receive_until, until
 
 ALERTS = ROOT / "deploy/alerts.yml"
@@ -73,8 +73,10 @@ def test_the_alerts_are_valid_and_fire():
 
 
 def test_a_crash_is_logged_with_its_place_and_without_the_users_words(tmp_path):
-    fault = "chat.wording_for = lambda *texts: int(texts[0]); outbox.draft = lambda text, *more: int(text)"
-    command = altered(f"import context.building.chat as chat, replies.delivery.outbox as outbox; {fault}")
+    fault = (
+        "chat.strings_for = lambda *texts: int(texts[0]); outbox.new_document = lambda text, *more: int(text)"
+    )
+    command = altered(f"import context.prompts.builder as chat, replies.delivery.outbox as outbox; {fault}")
     with Service(tmp_path, command) as service:
         api = service.start().api()
         api.chat().say("My zebra", 500)

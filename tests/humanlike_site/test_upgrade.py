@@ -14,11 +14,11 @@ from django.contrib.auth.models import Group, Permission, User
 from django.utils import timezone
 
 from context.conversations.models import Message
-from context.reading.models import Highlight
-from humanlike_site.backups import archive
-from humanlike_site.backups.saving import back_up
-from humanlike_site.installation import migrate
-from memory.access.models import Workspace
+from context.extraction.llm.models import Highlight
+from humanlike_site.operations.backups import archive
+from humanlike_site.operations.backups.backup import back_up
+from humanlike_site.operations.installation import migrate
+from memory.core.access.models import Workspace
 from memory.search.models import Document, Staged
 from tests import samples
 from tests.clients import learn

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from memory.access.models import ApiKey
+from memory.core.access.models import ApiKey
 from tests.clients import Api
 
 

@@ -8,8 +8,8 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from memory.embeddings import backlog
-from memory.embeddings.current import slot
+from memory.embeddings.backend import get_backend
+from memory.search import backlog
 from tests.receiver import receiver
 from tests.service import Service
 
@@ -34,7 +34,7 @@ def use_model(settings):
 
         def use_model(name):
             settings.HUMANLIKE_EMBEDDINGS, settings.HUMANLIKE_EMBEDDINGS_MODEL = endpoint.url, name
-            slot().load()
+            get_backend().load()
             backlog.sweep(timezone.now())
             return endpoint
 

@@ -1,7 +1,7 @@
 import pytest
 
-from memory.embeddings import backlog
-from memory.embeddings.current import slot
+from memory.embeddings.backend import get_backend
+from memory.search import backlog
 from tests.memory.test_embeddings import answer
 from tests.receiver import receiver
 
@@ -41,7 +41,7 @@ def test_an_embeddings_endpoint_gets_redacted_text(api, chat, settings):
     api.put(PATH, RULES)
     with receiver(answer) as endpoint:
         settings.HUMANLIKE_EMBEDDINGS = endpoint.url
-        slot().load()
+        get_backend().load()
         chat.say(SECRET)
         backlog.embed_backlog()
     sent = [call.json for call in endpoint.calls]

@@ -15,26 +15,26 @@ from django.utils import timezone
 from drf_spectacular.generators import SchemaGenerator
 
 from humanlike_site import asgi, environment
-from humanlike_site.backups.models import BackupSchedule
 from humanlike_site.celery import app as celery
 from humanlike_site.controller import mcp_tools
 from humanlike_site.controller.agent import METHODS
-from humanlike_site.controller.shapes import ACTIONS, TabQuery
-from humanlike_site.monitoring import gauges, scraping, totals
-from memory import metrics
-from memory.errors import Reason
+from humanlike_site.controller.serializers import ACTIONS, TabQuery
+from humanlike_site.operations.backups.models import BackupSchedule
+from humanlike_site.operations.monitoring import gauges, totals, views
+from memory.core import metrics
+from memory.core.errors import Reason
 from replies.events.models import EventType
 from tests.service import ROOT
 
 APPS = ("memory", "context", "replies", "humanlike_site")
 # The classes and functions that docs/architecture.md names, besides models and services.
 DOCUMENTED = (
-    "memory.access.rights:Access",
-    "memory.access.scoped_admin:ScopedAdmin",
-    "memory.errors:Problem",
-    "memory.errors:Reason",
-    "memory.history.recording:lock_mind",
-    "context.conversations.opening:Address",
+    "memory.core.access.rights:Access",
+    "memory.core.access.scoped_admin:ScopedAdmin",
+    "memory.core.errors:Problem",
+    "memory.core.errors:Reason",
+    "memory.search.scopes:lock_memories",
+    "context.conversations.services:Address",
 )
 
 
@@ -68,7 +68,7 @@ def _is_service(value, module):
     if not inspect.isfunction(value) or value.__module__ != module.__name__:
         return False
     takes_access = list(inspect.signature(value).parameters)[:1] == ["access"]
-    return takes_access or module.__name__.endswith(".changes")
+    return takes_access or module.__name__.endswith(".services")
 
 
 def _with_parameters(path):
@@ -185,7 +185,7 @@ def _metrics():
         yield from (f"metric {collector._name} label {label}" for label in collector._labelnames)
     BackupSchedule.objects.update_or_create(pk=1, defaults={"started_at": timezone.now()})
     with override_settings(REDIS_URL="redis://"), mock.patch.object(totals, "gather", return_value=None):
-        families = [*scraping._Installation().collect(), *gauges.of_processes({"a": {"role": "web"}})]
+        families = [*views._Installation().collect(), *gauges.of_processes({"a": {"role": "web"}})]
     for family in families:
         yield f"metric {family.name} {family.type}"
         for sample in family.samples:
@@ -201,7 +201,9 @@ def _words():
 
 def _agent_tools():
     yield from (f"agent action {action}" for action in ACTIONS)
-    tools = {name: [shape, TabQuery] for name, shape in METHODS.items()} | {"recall": [mcp_tools._RecallIn]}
+    tools = {name: [serializer, TabQuery] for name, serializer in METHODS.items()} | {
+        "recall": [mcp_tools._RecallIn]
+    }
     for name, serializers in tools.items():
         yield f"agent tool {name}"
         yield from (f"agent tool {name} {field}" for one in serializers for field in one().fields)

@@ -60,5 +60,5 @@ def test_every_supported_name_takes_the_arguments_that_it_did(released):
         names = [name.rstrip("=") for name in written]
         positional = names[: names.index("*")] if "*" in names else names
         assert list(signature.parameters)[: len(positional)] == positional, path
-        signature.bind(*positional, **{name: None for name in names[len(positional) + 1 :]})
+        signature.bind(*positional, **dict.fromkeys(names[len(positional) + 1 :]))
         signature.bind(**{name: None for name in written if name.isidentifier()})

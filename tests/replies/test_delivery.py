@@ -4,8 +4,8 @@ from datetime import datetime
 
 import pytest
 
-from replies.delivery.changes import send_due
 from replies.delivery.models import Reply
+from replies.delivery.services import send_due
 from tests.clients import prompt, steady
 from tests.service import chunk_texts
 

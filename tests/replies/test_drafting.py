@@ -5,9 +5,9 @@ from datetime import datetime
 import pytest
 from django.utils import timezone
 
-from memory.llm.answers import without_reasoning
-from replies.drafting.models import Draft
-from replies.drafting.writing import own_words, write_draft
+from memory.core.llm.answers import without_reasoning
+from replies.delivery.models import Draft
+from replies.drafting.writer import own_words, write_draft
 from tests.clients import steady
 from tests.service import Service, chunk_texts, free_port, receive_until, until
 from tests.stand_ins import language_model

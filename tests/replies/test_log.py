@@ -1,7 +1,7 @@
 import pytest
 from django.utils import timezone
 
-from memory.errors import Problem
+from memory.core.errors import Problem
 from replies.events import log
 
 

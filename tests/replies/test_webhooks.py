@@ -4,9 +4,9 @@ from ipaddress import ip_address
 import pytest
 from standardwebhooks import Webhook as Verifier
 
-from memory import outbound
+from memory.core import http_client
 from replies.webhooks.models import Webhook
-from replies.webhooks.sending import send_webhooks
+from replies.webhooks.sender import send_webhooks
 from tests.clients import steady
 from tests.receiver import receiver
 from tests.service import PATIENCE, chunk_texts, until
@@ -120,7 +120,7 @@ def test_only_global_unicast_addresses_are_public():
         "::ffff:10.0.0.1",
         "64:ff9b::a00:1",
     ]
-    assert [a for a in [*local, "8.8.8.8"] if outbound.is_public(ip_address(a))] == ["8.8.8.8"]
+    assert [a for a in [*local, "8.8.8.8"] if http_client.is_public(ip_address(a))] == ["8.8.8.8"]
 
 
 def test_a_key_gets_no_more_through_a_webhook_than_it_may_read(api, make_api, hook_up):

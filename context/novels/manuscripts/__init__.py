@@ -1,0 +1,1 @@
+"""Splitting a manuscript into chapters, and storing them."""

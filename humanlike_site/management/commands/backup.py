@@ -5,8 +5,8 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from humanlike_site.backups.saving import back_up, keep_newest, name_in
 from humanlike_site.management import base
+from humanlike_site.operations.backups.backup import back_up, keep_newest, name_in
 
 
 class Command(base.Command):

@@ -5,12 +5,12 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from humanlike_site.exporting.exporting import FORMATS, export
-from humanlike_site.installation import migrate
 from humanlike_site.management import base
-from humanlike_site.whole_file import written_whole
-from memory.access.rights import Access
+from humanlike_site.operations.atomic_files import atomic_write
+from humanlike_site.operations.installation import migrate
+from humanlike_site.transfer.exports.services import FORMATS, export
 from memory.characters.models import Character
+from memory.core.access.rights import Access
 
 
 class Command(base.Command):
@@ -38,6 +38,6 @@ class Command(base.Command):
         if not file:
             sys.stdout.buffer.writelines(content)
             return
-        with written_whole(file) as output:
+        with atomic_write(file) as output:
             output.writelines(content)
         self.stdout.write(f"Wrote {file}.")

@@ -8,16 +8,16 @@ from typing import Any
 from django.core.management import CommandError
 from rest_framework import serializers
 
-from humanlike_site.files.detecting import Content
-from humanlike_site.importing import importing
-from humanlike_site.importing.job import ImportOptions, Job
-from humanlike_site.importing.summary import summary
-from humanlike_site.installation import migrate, workspace_access
 from humanlike_site.management import base
-from memory import limits
-from memory.access.models import Workspace
-from memory.access.rights import Access
-from memory.api.views import validated
+from humanlike_site.operations.installation import migrate, workspace_access
+from humanlike_site.transfer.formats.detection import Content
+from humanlike_site.transfer.imports import services
+from humanlike_site.transfer.imports.job import ImportOptions, Job
+from humanlike_site.transfer.imports.summary import summary
+from memory.core import limits
+from memory.core.access.models import Workspace
+from memory.core.access.rights import Access
+from memory.core.api.views import validated
 
 _OPTIONS = dict(ImportOptions().fields.items())
 
@@ -48,7 +48,7 @@ class Command(base.Command):
             if not options["dry_run"]:
                 job.access = replace(workspace_access(workspace), actor="import")
                 with base.explained(f"{path}: "), base.progress_bar(path.name) as job.progress:
-                    importing.store(job, content)
+                    services.store(job, content)
             self._print(path, (trial if options["dry_run"] else job).report(), flags["json"])
 
     def _check(
@@ -58,11 +58,11 @@ class Command(base.Command):
         for path in files:
             with base.explained(f"{path}: "), path.open("rb") as file:
                 job = Job(access, path.name, dict(options))
-                content = importing.read(job, file.read(limits.FILE_BYTES + 1))
+                content = services.read(job, file.read(limits.FILE_BYTES + 1))
                 job.options |= {} if job.format == "card" else follows
                 trial = deepcopy(job)
                 trial.options["dry_run"] = True
-                importing.store(trial, content)
+                services.store(trial, content)
             if job.format == "card":
                 follows = {"character": trial.targets["characters"][0]}
                 if any(job.format == "card" and job.targets == trial.targets for _path, job, *_ in checked):

@@ -7,11 +7,11 @@ from django.db.models import Q
 from django.utils import timezone
 
 from humanlike_site.environment import span_of
-from humanlike_site.installation import migrate, workspace_access
 from humanlike_site.management import base
-from memory.access.keys import create_key, revoke_key
-from memory.access.models import ApiKey, Right
-from memory.access.rights import Access
+from humanlike_site.operations.installation import migrate, workspace_access
+from memory.core.access.keys import create_key, revoke_key
+from memory.core.access.models import ApiKey, Right
+from memory.core.access.rights import Access
 
 
 class Command(base.Command):

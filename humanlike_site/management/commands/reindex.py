@@ -4,17 +4,17 @@ from django.core.management import BaseCommand, CommandError
 from django.db import transaction
 from tqdm import tqdm
 
-from humanlike_site.installation import migrate
-from memory.database import advance, batches
-from memory.embeddings.backlog import embed_batch
-from memory.embeddings.current import slot
-from memory.history.recording import lock_mind
+from humanlike_site.operations.installation import migrate
+from memory.core.db.queries import advance, batches
+from memory.embeddings.backend import get_backend
 from memory.memories import indexing
 from memory.memories.models import Memory
-from memory.relationships import changes as relationships
+from memory.relationships import services as relationships
 from memory.relationships.models import Relationship
+from memory.search.backlog import embed_batch
 from memory.search.documents import analyse
 from memory.search.models import Document, Scope
+from memory.search.scopes import lock_memories
 
 
 class Command(BaseCommand):
@@ -22,10 +22,10 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         migrate()
-        current = slot()
-        current.load()
-        if current.state == "unavailable":
-            raise CommandError(f"The embedding model is unavailable, so nothing was changed. {current.error}")
+        backend = get_backend()
+        backend.load()
+        if backend.state == "unavailable":
+            raise CommandError(f"The embedding model is unavailable, so nothing was changed. {backend.error}")
         total = Document.objects.count()
         with tqdm(total=total, desc="Terms", unit=" texts") as progress:
             for scope_id in list(Scope.objects.values_list("pk", flat=True)):
@@ -34,16 +34,16 @@ class Command(BaseCommand):
                 ):
                     _reanalyse(scope_id, batch)
                     progress.update(len(batch))
-        if current.embedder:
+        if backend.embedder:
             with tqdm(total=total, desc="Vectors", unit=" texts") as progress:
                 while done := embed_batch():
                     progress.update(done)
-            if current.error:
+            if backend.error:
                 raise CommandError(
-                    f"The embedding model failed. A server will finish the rest. {current.error}"
+                    f"The embedding model failed. A server will finish the rest. {backend.error}"
                 )
         self.stdout.write(
-            f"Reindexed {total:,} texts, {f'with {current.name}' if current.name else 'by keyword only'}."
+            f"Reindexed {total:,} texts, {f'with {backend.name}' if backend.name else 'by keyword only'}."
         )
 
 
@@ -52,7 +52,7 @@ def _reanalyse(scope_id: int, ids: Any) -> None:
     if not (scope := Scope.objects.filter(pk=scope_id).first()):
         return
     if scope.character:
-        lock_mind(scope.character)
+        lock_memories(scope.character)
     revision = advance(Scope, "revision", scope_id)
     Document.objects.filter(pk__in=ids).update(embedded_by=0, revision=revision, edition=revision)
     for document in Document.objects.filter(pk__in=ids, memory=None, relationship=None):

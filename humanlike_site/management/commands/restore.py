@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from humanlike_site.backups.archive import is_encrypted
-from humanlike_site.backups.restoring import restore, verify
 from humanlike_site.management import base
+from humanlike_site.operations.backups.archive import is_encrypted
+from humanlike_site.operations.backups.restore import restore, verify
 
 
 class Command(base.Command):

@@ -13,10 +13,10 @@ from django.db import connection
 from filelock import FileLock, Timeout
 
 from humanlike_site.celery import THREADS, app, worker_options
-from humanlike_site.demo import add_demo
-from humanlike_site.installation import set_up
-from humanlike_site.sweeper import start_sweeper
-from memory import limits
+from humanlike_site.operations.demo import add_demo
+from humanlike_site.operations.installation import set_up
+from humanlike_site.operations.sweeper import start_sweeper
+from memory.core import limits
 from replies.sweep import resume
 
 

@@ -55,17 +55,17 @@ class Command(base.Command):
             )
         if not re.match(r"https?://[\w\[]", url):
             raise CommandError("--url must start with http:// or https://.")
-        from humanlike_site.telegram import running
-        from humanlike_site.telegram.service import Service, Stop
+        from humanlike_site.platforms.client import ApiClient, Stop
+        from humanlike_site.platforms.telegram import runner
 
         def say(line: str) -> None:
             self.stdout.write(line)
             self.stdout.flush()
 
         try:
-            bot = running.make_bot(token, options["bot_api"] or env.url("TELEGRAM_BOT_API"))
-            service = Service(url, key, character)
+            bot = runner.make_bot(token, options["bot_api"] or env.url("TELEGRAM_BOT_API"))
+            service = ApiClient(url, key, character)
             with suppress(KeyboardInterrupt):
-                asyncio.run(running.run(bot, service, options["allow"], not options["no_auto_reply"], say))
+                asyncio.run(runner.run(bot, service, options["allow"], not options["no_auto_reply"], say))
         except Stop as stop:
             raise CommandError(stop) from None

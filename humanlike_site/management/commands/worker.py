@@ -10,8 +10,8 @@ from django.core.management import BaseCommand, CommandError
 from django.db import connection
 
 from humanlike_site.celery import THREADS, app, worker_options
-from humanlike_site.installation import migrate
-from humanlike_site.sweeper import start_sweeper
+from humanlike_site.operations.installation import migrate
+from humanlike_site.operations.sweeper import start_sweeper
 from replies.sweep import resume
 
 

@@ -1,0 +1,125 @@
+"""Finding, opening and locking conversations."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from django.db import transaction
+
+from context.conversations.models import Conversation
+from memory.characters.services import ensure_character, ensure_person, ensure_scene
+from memory.core.access.models import Right
+from memory.core.access.rights import Access
+from memory.core.db.prepared import Prepared
+from memory.core.db.queries import advance
+from memory.core.errors import Problem, Reason
+from memory.search.scopes import ensure_scope
+
+_with_id = Prepared(
+    lambda pk: (
+        Conversation.objects.select_related("character")
+        .defer(
+            "character__persona",
+            "character__greeting",
+            "character__created_at",
+            "character__updated_at",
+            "created_at",
+        )
+        .filter(pk=pk)
+    )
+)
+_at_address = Prepared(
+    lambda workspace, character, ref: Conversation.objects.select_related(
+        "character", "person", "scene"
+    ).filter(character__workspace=workspace, character__ref=character, ref=ref)
+)
+
+
+class Address(NamedTuple):
+    character: str
+    conversation: str
+
+
+def find_conversation(access: Access, address: Address) -> Conversation:
+    if conversation := lookup(access, address):
+        return conversation
+    raise Problem.missing("conversation", address.conversation)
+
+
+def lookup(access: Access, address: Address) -> Conversation | None:
+    access.require_character(address.character)
+    return _at_address.first(access.workspace_id, *address)
+
+
+def lock_conversation(conversation: Conversation) -> None:
+    """Makes this transaction the conversation's only writer, and brings the instance up to date.
+
+    Locks are taken in one order everywhere: conversation, then scopes, then the event counter.
+    """
+    expected = conversation.revision + 1
+    conversation.revision = advance(Conversation, "revision", conversation.pk)
+    if conversation.revision != expected:
+        conversation.refresh_from_db(fields=["scene", "timezone", "user_messages", "last_at"])
+
+
+def lock_if_exists(conversation_id: int) -> Conversation | None:
+    """For background work, which may find that the conversation has been deleted."""
+    try:
+        advance(Conversation, "revision", conversation_id)
+    except Conversation.DoesNotExist:
+        return None
+    return _with_id.first(conversation_id)
+
+
+def lock_or_create(access: Access, address: Address, given: Mapping[str, Any]) -> tuple[Conversation, bool]:
+    """`given` may hold `user_id` and `group`, which must agree with what is already there."""
+    access.require(Right.WRITE)
+    conversation, created = lookup(access, address), False
+    if conversation is None:
+        conversation, created = _create(access, address, given)
+    lock_conversation(conversation)
+    if given.get("group", conversation.is_group) != conversation.is_group:
+        kind = "a group" if conversation.is_group else "direct"
+        raise Problem.at("group", f"This conversation is {kind}, and stays so.", Reason.CONVERSATION_DIFFERS)
+    check_user(conversation, given.get("user_id"))
+    return conversation, created
+
+
+def check_user(conversation: Conversation, user_id: str | None, field: str = "user_id") -> None:
+    if conversation.person and user_id not in (None, conversation.person.ref):
+        message = "This direct conversation belongs to another user. Open a group with 'group': true."
+        raise Problem.at(field, message, Reason.CONVERSATION_DIFFERS)
+
+
+def set_scene_and_zone(access: Access, conversation: Conversation, given: Mapping[str, Any]) -> None:
+    """`scene_id` and `timezone` hold until they are given again."""
+    before = (conversation.scene_id, conversation.timezone)
+    if "scene_id" in given and given["scene_id"] != (conversation.scene and conversation.scene.ref):
+        conversation.scene = ensure_scene(access, given["scene_id"])
+    if "timezone" in given:
+        conversation.timezone = given["timezone"] or ""
+    if before != (conversation.scene_id, conversation.timezone):
+        conversation.save(update_fields=["scene", "timezone"])
+
+
+@transaction.atomic
+def open_conversation(
+    access: Access, address: Address, given: Mapping[str, Any]
+) -> tuple[Conversation, bool]:
+    conversation, created = lock_or_create(access, address, given)
+    set_scene_and_zone(access, conversation, given)
+    return conversation, created
+
+
+def _create(access: Access, address: Address, given: Mapping[str, Any]) -> tuple[Conversation, bool]:
+    is_group = given.get("group", False)
+    if not is_group and not given.get("user_id"):
+        raise Problem.at("user_id", "A direct conversation needs its user.")
+    character, _ = ensure_character(access, address.character)
+    person = None if is_group else ensure_person(access, given["user_id"])
+    conversation, created = Conversation.objects.get_or_create(
+        character=character, ref=address.conversation, defaults={"is_group": is_group, "person": person}
+    )
+    if created:
+        conversation.scope = ensure_scope(character, person, conversation.group)
+        conversation.save(update_fields=["scope"])
+    return conversation, created

@@ -1,0 +1,1 @@
+"""Facts and summary sentences that the language model picks out."""

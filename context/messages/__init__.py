@@ -1,0 +1,1 @@
+"""Storing, editing, unsending and importing messages."""

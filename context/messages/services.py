@@ -1,0 +1,107 @@
+"""Recording, editing and unsending one message."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from context.conversations.models import Conversation, Message, Role
+from context.conversations.services import Address, lock_conversation, lock_or_create, set_scene_and_zone
+from context.extraction.llm.cursors import mark_unread
+from context.extraction.llm.models import Highlight
+from context.extraction.statements import facts_in
+from context.messages.transcript import (
+    _is_worth_extracting,
+    append_messages,
+    new_document,
+    remove_messages,
+)
+from memory.characters.models import Person
+from memory.characters.services import ensure_person
+from memory.core import jobs
+from memory.core.access.models import Right
+from memory.core.access.rights import Access
+from memory.core.db.prepared import Prepared, update
+from memory.core.errors import Problem, Reason
+from memory.memories.facts import withdraw
+from memory.refs import new_ref
+from memory.search.documents import analyse, save_document
+from memory.search.models import Document
+
+_with_ref = Prepared(
+    lambda conversation, ref: Message.objects.filter(conversation=conversation, ref=ref).select_related(
+        "document", "author"
+    )
+)
+_last_name = Prepared(
+    lambda conversation, author: (
+        Message.objects.filter(conversation=conversation, author=author)
+        .order_by("-sent_at", "-pk")
+        .values_list("author_name")[:1]
+    )
+)
+
+
+def record_message(access: Access, address: Address, given: Mapping[str, Any]) -> tuple[Message, bool]:
+    """Stores a user's message, unless it is a repeat. The caller's transaction keeps the lock."""
+    conversation, _ = lock_or_create(access, address, given)
+    if ref := given.get("message_id"):
+        for known in _with_ref(conversation.pk, ref):
+            known.conversation = conversation
+            check_repeat(known, Role.USER, given["user_id"], given["text"], "message_id")
+            return known, False
+    set_scene_and_zone(access, conversation, given)
+    author = conversation.person or ensure_person(access, given["user_id"])
+    message = Message(
+        document=new_document(given["text"], conversation.scene_id),
+        ref=ref or new_ref("m"),
+        role=Role.USER,
+        author=author,
+        author_name=given.get("user_name") or last_name_used(conversation, author),
+        sent_at=given.get("sent_at") or timezone.now(),
+        starts_turn=given.get("interrupt", True),
+    )
+    append_messages(conversation, [message])
+    return message, True
+
+
+def last_name_used(conversation: Conversation, author: Person) -> str:
+    return (_last_name.first(conversation.pk, author.pk) or ("",))[0]
+
+
+def check_repeat(known: Message, role: str, user_id: str | None, text: str, field: str) -> None:
+    if (known.role, known.author and known.author.ref, known.text) != (role, user_id, text):
+        message = f"Message '{known.ref}' exists with other text or another author. To edit it, use PATCH."
+        raise Problem.at(field, message, Reason.MESSAGE_DIFFERS)
+
+
+def find_message(conversation: Conversation, ref: str) -> Message:
+    try:
+        return conversation.messages.select_related("document", "author").get(ref=ref)
+    except Message.DoesNotExist:
+        raise Problem.missing("message", ref) from None
+
+
+@transaction.atomic
+def edit_message(access: Access, conversation: Conversation, ref: str, text: str) -> Message:
+    access.require(Right.WRITE)
+    lock_conversation(conversation)
+    message = find_message(conversation, ref)
+    if message.text != text:
+        still_said = facts_in(text, message.sent_at.astimezone(conversation.zone).date())
+        withdraw(conversation.character, Document.objects.filter(pk=message.pk), still_said)
+        save_document(analyse(message.document, text))
+        Highlight.objects.filter(pk=message.pk).delete()
+        if message.author_id and _is_worth_extracting(conversation, message):
+            mark_unread(conversation, message.pk)
+            update(message, awaits_extraction=True)
+            jobs.enqueue("context.extract", conversation.pk)
+    return message
+
+
+@transaction.atomic
+def unsend_message(access: Access, conversation: Conversation, ref: str) -> None:
+    access.require(Right.WRITE)
+    lock_conversation(conversation)
+    remove_messages(conversation, conversation.messages.filter(pk=find_message(conversation, ref).pk))

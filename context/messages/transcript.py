@@ -1,0 +1,111 @@
+"""Changes to a conversation's messages. All but `new_document` and `place_message` need its lock."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+
+from context.conversations.meta import next_turn_index
+from context.conversations.models import Conversation, Message, Role
+from context.extraction.llm.cursors import mark_unread
+from context.extraction.statements import FIRST_PERSON
+from memory.core import jobs
+from memory.core.db.prepared import Prepared, insert, update
+from memory.language.names import name_code
+from memory.memories.facts import withdraw
+from memory.search.documents import add_documents, analyse, remove_documents
+from memory.search.models import Document, Kind
+
+_CLOCK_SKEW = timedelta(minutes=2)
+_said_before = Prepared(
+    lambda conversation, at: (
+        Message.objects.filter(conversation=conversation, role=Role.USER, sent_at__lt=at)
+        .only("sent_at", "turn_index")
+        .order_by("-sent_at", "-pk")[:1]
+    )
+)
+
+
+def new_document(text: str, scene_id: int | None = None, person_id: int | None = None) -> Document:
+    """A message's document. `person_id` is whom a character's message answers."""
+    return analyse(Document(kind=Kind.MESSAGE, scene_id=scene_id, person_id=person_id), text)
+
+
+def append_messages(conversation: Conversation, messages: Sequence[Message]) -> None:
+    """Stores new messages, each with a `new_document`."""
+    assert conversation.scope_id
+    for message in messages:
+        place_message(conversation, message)
+    add_documents(conversation.scope_id, [message.document for message in messages])
+    store_messages(conversation, messages)
+
+
+def place_message(conversation: Conversation, message: Message) -> None:
+    """Says on a new message's document where it stands, and so who may recall it."""
+    message.conversation, document = conversation, message.document
+    document.at = _place_in_time(conversation, message).timestamp()
+    document.person_id = conversation.person_id or message.author_id or document.person_id
+    document.group, document.thread = conversation.group, conversation.pk
+    document.by_character = message.role == Role.CHARACTER
+    if message.author:
+        document.speaker = name_code(message.author_name or message.author.ref)
+        message.awaits_extraction = _is_worth_extracting(conversation, message)
+
+
+def store_messages(conversation: Conversation, messages: Sequence[Message]) -> None:
+    """Stores messages that have been placed, and whose documents are saved."""
+    for message in messages:
+        message.pk = message.document.pk
+    if any(message.awaits_extraction for message in messages):
+        jobs.enqueue("context.extract", conversation.pk)
+    if from_users := [message for message in messages if message.role == Role.USER]:
+        _number_turns(conversation, min(message.sent_at for message in from_users), from_users)
+        mark_unread(conversation, from_users[0].pk)
+    insert(messages)
+
+    latest = max(message.sent_at for message in messages)
+    update(
+        conversation,
+        last_at=max(latest, conversation.last_at or latest),
+        user_messages=conversation.user_messages + len(from_users),
+    )
+
+
+def remove_messages(conversation: Conversation, messages: QuerySet[Message]) -> None:
+    withdraw(conversation.character, Document.objects.filter(pk__in=messages.values("pk")))
+    said_at = sorted(messages.filter(role=Role.USER).values_list("sent_at", flat=True))
+    remove_documents(Document.objects.filter(pk__in=messages.values("pk")))
+    if said_at:
+        _number_turns(conversation, said_at[0], [])
+    conversation.user_messages -= len(said_at)
+    conversation.last_at = conversation.messages.aggregate(last=Max("sent_at"))["last"]
+    conversation.save(update_fields=["last_at", "user_messages"])
+
+
+def _is_worth_extracting(conversation: Conversation, message: Message) -> bool:
+    return conversation.character.extract_memories and bool(FIRST_PERSON.search(message.text))
+
+
+def _place_in_time(conversation: Conversation, message: Message) -> datetime:
+    """A platform's clock and ours differ a little, and must not put an answer before its question."""
+    at, last = message.sent_at, conversation.last_at
+    is_live = (message.starts_turn or message.reply_ref) and abs(timezone.now() - at) < _CLOCK_SKEW
+    return last if is_live and last and at < last < at + _CLOCK_SKEW else at
+
+
+def _number_turns(conversation: Conversation, since: datetime, new: Sequence[Message]) -> None:
+    """Sets `turn_index` on new user messages, and corrects it on stored ones from `since` on."""
+    previous = _said_before.first(conversation.pk, since)
+    later: list[Message] = []
+    if conversation.last_at and conversation.last_at >= since:
+        stored = conversation.messages.filter(role=Role.USER).only("sent_at", "turn_index", "conversation_id")
+        later = list(stored.filter(sent_at__gte=since).order_by("sent_at", "pk"))
+    corrected = []
+    for message in sorted([*later, *new], key=lambda message: message.sent_at):
+        index = next_turn_index(previous, message.sent_at, conversation.character.sitting_gap_seconds)
+        if message.turn_index not in (0, index):
+            corrected.append(message)
+        message.turn_index, previous = index, message
+    if corrected:
+        Message.objects.bulk_update(corrected, ["turn_index"], batch_size=200)

@@ -1,0 +1,107 @@
+"""Imports a manuscript with no long transaction: it is written to a hidden scope, which one update publishes."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from django.db import transaction
+
+from context.novels.indexing import prepare, store_passages
+from context.novels.manuscripts.parser import Manuscript, read_manuscript
+from context.novels.models import Chapter, Novel
+from context.novels.services import drop_scope, ensure_novel, lock_novel, new_scope, revealing_chapters
+from memory.core import limits
+from memory.core.access.models import Right
+from memory.core.access.rights import Access
+from memory.core.api.parser import too_large
+from memory.core.db.prepared import update
+from memory.core.errors import Problem, Reason
+from memory.language.decoding import decode
+from memory.search.models import Scope
+
+_NOTES = ("summary", "key_events", "status", "scene", "mood", "perspective", "tense", "written_at")
+
+
+def read_file(raw: bytes) -> Manuscript:
+    if len(raw) > limits.FILE_BYTES:
+        raise too_large(limits.FILE_BYTES)
+    try:
+        manuscript = read_manuscript(decode(raw))
+    except ValueError as error:
+        raise Problem.at("manuscript", str(error)) from None
+    if not any(text for _, text in manuscript.chapters):
+        raise Problem.at("manuscript", "It has no text.")
+    if len(manuscript.chapters) > limits.CHAPTERS:
+        raise Problem.at("manuscript", f"It has more than {limits.CHAPTERS:,} chapters.")
+    for number, (_, text) in enumerate(manuscript.chapters, 1):
+        if len(text) > limits.CHAPTER_LENGTH:
+            message = f"Chapter {number} has over {limits.CHAPTER_LENGTH:,} characters. Add '# Title' lines."
+            raise Problem.at("manuscript", message)
+    return manuscript
+
+
+def import_manuscript(
+    access: Access,
+    ref: str,
+    manuscript: Manuscript,
+    replace: bool,
+    progress: Callable[[int], None] = lambda done: None,
+) -> Novel:
+    access.require(Right.WRITE)
+    novel, _ = ensure_novel(access, ref)
+    check_replaceable(novel, manuscript, replace)
+    # What the author wrote about a chapter follows its text, if that is unchanged.
+    notes = {
+        hash(old.pop("text")): old for old in map(dict, novel.chapters.values("text", *_NOTES).iterator(20))
+    }
+    unused = hidden = new_scope(novel.workspace_id)
+    try:
+        for number, (title, text) in enumerate(manuscript.chapters, 1):
+            chapter = Chapter(
+                novel=novel,
+                scope=hidden,
+                ref=str(number),
+                number=number,
+                title=title[: limits.NAME_LENGTH],
+                text=text,
+            )
+            for name, value in notes.get(hash(text), {}).items():
+                setattr(chapter, name, value)
+            passages = prepare(chapter)
+            with transaction.atomic():
+                chapter.save()
+                store_passages(chapter, passages)
+            progress(number)
+        with transaction.atomic():
+            lock_novel(novel)
+            check_replaceable(novel, manuscript, replace)
+            old = novel.scope
+            update(
+                novel, scope=hidden, front_matter=manuscript.front_matter, back_matter=manuscript.back_matter
+            )
+        unused = old
+    finally:
+        drop_scope(unused.pk)
+    return novel
+
+
+def check_replaceable(novel: Novel, manuscript: Manuscript, replace: bool) -> None:
+    if not replace and novel.chapters.exists():
+        raise Problem.at(
+            "replace", "This novel has chapters. Set 'replace' to replace them.", Reason.NOT_EMPTY
+        )
+    new = {str(number): chapter for number, chapter in enumerate(manuscript.chapters, 1)}
+    for old in novel.chapters.filter(ref__in=revealing_chapters(novel)):
+        # If another chapter took its id, a secret would come out at the wrong place.
+        title, text = new.get(old.ref, (None, None))
+        has_moved = text != old.text and any(old.text == other for _, other in manuscript.chapters if other)
+        if has_moved or (title != old.title and text != old.text):
+            message = f"A known_from names chapter '{old.ref}', which this manuscript lacks or has moved."
+            raise Problem(Reason.IN_USE, message)
+
+
+def sweep(now: datetime) -> None:
+    """Drops what an import left behind when its process was killed."""
+    hidden = Scope.objects.filter(name__startswith="novel:", novel=None)
+    for pk, name in hidden.values_list("pk", "name"):
+        if int(name.split(":")[1]) < (now - timedelta(hours=6)).timestamp():
+            drop_scope(pk)

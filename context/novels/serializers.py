@@ -1,0 +1,163 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from context.novels.models import Element
+from memory.core import limits
+from memory.core.api.fields import OPTIONAL, Choice, Integer, Name, Number, Ref, Text, Time, Unset
+from memory.core.api.serializers import PageQuery, StrictSerializer
+
+
+def _prose(**kwargs: Any) -> Text:
+    return Text(allow_blank=True, **OPTIONAL, **kwargs)
+
+
+def _list() -> serializers.ListField:
+    return serializers.ListField(child=Text(max_length=2000), max_length=200, **OPTIONAL)
+
+
+class _Trimmed(Name):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(allow_blank=False, **kwargs)
+
+    def to_internal_value(self, data: Any) -> str:
+        return super().to_internal_value(data).strip()
+
+
+class NovelIn(StrictSerializer):
+    title = Name(**OPTIONAL)
+    genre = Name(**OPTIONAL)
+    theme = _prose()
+    setting = _prose()
+    main_plot = _prose()
+    sub_plots = _list()
+    progress = Number(min_value=0, max_value=100, **OPTIONAL)
+    style_guide = _prose()
+
+
+class NovelOut(NovelIn):
+    id = serializers.CharField(source="ref")
+    created_at = Time()
+
+
+class WholeNovelOut(NovelOut):
+    front_matter = serializers.CharField(help_text="What the manuscript had before its first chapter.")
+    back_matter = serializers.CharField()
+
+
+class ReplaceQuery(StrictSerializer):
+    replace = serializers.BooleanField(default=False)
+
+
+class ManuscriptOut(serializers.Serializer):
+    chapters = serializers.IntegerField()
+    front_matter = serializers.IntegerField(
+        help_text="Characters before the first chapter, which are kept apart."
+    )
+    back_matter = serializers.IntegerField()
+
+
+class ChapterIn(StrictSerializer):
+    number = Integer(
+        min_value=1,
+        max_value=2**31,
+        help_text="Its position. The others shift. A new one goes last.",
+        **OPTIONAL,
+    )
+    title = Name(**OPTIONAL)
+    text = _prose(max_length=limits.CHAPTER_LENGTH)
+    summary = _prose()
+    key_events = _list()
+    status = Name(**OPTIONAL)
+    scene = _prose()
+    mood = Name(**OPTIONAL)
+    perspective = Name(**OPTIONAL)
+    tense = Name(**OPTIONAL)
+    written_at = Time(**OPTIONAL)
+
+
+class NewChapterIn(ChapterIn):
+    id = Ref(required=False)
+
+
+class ChapterOut(ChapterIn):
+    id = serializers.CharField(source="ref")
+    word_count = serializers.IntegerField()
+
+
+class ListedChapterOut(ChapterOut):
+    text = None  # type: ignore[assignment]
+
+
+class ChaptersQuery(PageQuery):
+    limit = serializers.IntegerField(min_value=1, max_value=limits.PAGE_SIZE, default=limits.PAGE_SIZE)
+
+
+class _LateAlias(StrictSerializer):
+    name = _Trimmed()
+    known_from = Ref(**OPTIONAL)
+
+
+@extend_schema_field({"oneOf": [{"type": "string"}, {"type": "object", "required": ["name"]}]})
+class _Alias(serializers.Field):
+    def to_internal_value(self, data: Any) -> Any:
+        return (
+            dict(_LateAlias().run_validation(data))
+            if isinstance(data, dict)
+            else _Trimmed().run_validation(data)
+        )
+
+    def to_representation(self, value: Any) -> Any:
+        return value
+
+
+class ElementIn(StrictSerializer):
+    type = Choice(Element.Type.values)
+    name = _Trimmed()
+    aliases = serializers.ListField(
+        child=_Alias(), max_length=50, help_text='Strings, or {"name", "known_from"}.', **OPTIONAL
+    )
+    description = _prose()
+    role = Name(**OPTIONAL)
+    personality = _prose()
+    importance = Number(min_value=0, max_value=1, **OPTIONAL)
+    status = Name(**OPTIONAL)
+    known_from = Ref(help_text="The id of the chapter that reveals it.", **OPTIONAL)
+
+
+class ElementEdit(ElementIn):
+    type = Choice(Element.Type.values, required=False)
+    name = _Trimmed(required=False)
+
+
+class ElementOut(ElementIn):
+    id = serializers.CharField(source="ref")
+    known_from = Unset()  # type: ignore[assignment]
+
+
+class ElementsQuery(PageQuery):
+    type = Choice(Element.Type.values, required=False)
+
+
+class LinkIn(StrictSerializer):
+    source = Ref(help_text="An element's id.")  # type: ignore[assignment]
+    target = Ref()
+    relationship = _Trimmed()
+    strength = Number(min_value=0, max_value=1, **OPTIONAL)
+    known_from = Ref(**OPTIONAL)
+
+
+class LinkOut(serializers.Serializer):
+    id = serializers.CharField(source="ref")
+    source = serializers.CharField(source="source.ref")  # type: ignore[assignment]
+    target = serializers.CharField(source="target.ref")
+    relationship = serializers.CharField()
+    strength = serializers.FloatField()
+    known_from = Unset()
+
+
+class NameOut(serializers.Serializer):
+    name = serializers.CharField()
+    type = serializers.CharField(help_text="character, location, or name if its use does not tell")
+    uses = serializers.IntegerField()

@@ -1,0 +1,183 @@
+"""Every change to a novel. Each takes its lock, which raises its revision."""
+
+import secrets
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from django.db import models, transaction
+from django.db.models import F
+
+from context.novels.indexing import prepare, store_passages
+from context.novels.models import Chapter, Element, Link, Novel
+from memory.core import limits
+from memory.core.access.models import Right
+from memory.core.access.rights import Access
+from memory.core.db.prepared import Prepared
+from memory.core.db.queries import advance, batches, or_defaults
+from memory.core.errors import Problem, Reason
+from memory.refs import new_ref
+from memory.search.documents import remove_documents
+from memory.search.models import Document, Scope
+
+M = TypeVar("M", bound=models.Model)
+Values = Mapping[str, Any]
+_novel_with = Prepared(
+    lambda workspace, ref: (
+        Novel.objects.filter(workspace=workspace, ref=ref)
+        .select_related("scope")
+        .defer("front_matter", "back_matter")
+    )
+)
+
+
+def find(rows: models.QuerySet[M], ref: str) -> M:
+    if found := rows.filter(ref=ref).first():
+        return found
+    raise Problem.missing(rows.model._meta.model_name or "", ref)
+
+
+def find_novel(access: Access, ref: str) -> Novel:
+    access.require_novel(ref)
+    if novel := _novel_with.first(access.workspace_id, ref):
+        return novel
+    raise Problem.missing("novel", ref)
+
+
+@transaction.atomic
+def ensure_novel(access: Access, ref: str) -> tuple[Novel, bool]:
+    access.require(Right.WRITE)
+    access.require_novel(ref)
+    made_only_if_needed: dict[str, Any] = {"scope": lambda: new_scope(access.workspace_id)}
+    return Novel.objects.get_or_create(made_only_if_needed, workspace_id=access.workspace_id, ref=ref)
+
+
+def new_scope(workspace_id: int) -> Scope:
+    return Scope.objects.create(
+        workspace_id=workspace_id, name=f"novel:{int(time.time())}:{secrets.token_hex(12)}"
+    )
+
+
+def lock_novel(novel: Novel) -> None:
+    novel.revision = advance(Novel, "revision", novel.pk)
+    novel.refresh_from_db(fields=["scope"])
+
+
+@transaction.atomic
+def save_novel(access: Access, novel: Novel, values: Values) -> None:
+    access.require(Right.WRITE)
+    lock_novel(novel)
+    _set(novel, values).save(update_fields=list(values))
+
+
+def delete_novel(access: Access, novel: Novel) -> None:
+    access.require(Right.WRITE)
+    with transaction.atomic():
+        lock_novel(novel)
+        novel.delete()
+    drop_scope(novel.scope_id)
+
+
+def drop_scope(scope_id: int) -> None:
+    for model, size in ((Chapter, 20), (Document, 500)):
+        for batch in batches(list(model.objects.filter(scope=scope_id).values_list("pk", flat=True)), size):
+            model.objects.filter(pk__in=batch).only("pk").delete()
+    Scope.objects.filter(pk=scope_id).delete()
+
+
+def save_chapter(access: Access, novel: Novel, ref: str, values: Values) -> tuple[Chapter, bool]:
+    """Makes it, or changes what is given. Only its own text is indexed, and only if that has changed."""
+    access.require(Right.WRITE)
+    values, prepared = dict(values), Chapter(text=values.get("text") or "")
+    passages = prepare(prepared)
+    with transaction.atomic():
+        lock_novel(novel)
+        chapter = novel.chapters.filter(ref=ref).first() or Chapter(
+            novel=novel, scope_id=novel.scope_id, ref=ref
+        )
+        created, count = chapter.pk is None, novel.chapters.count()
+        if created and count >= limits.CHAPTERS:
+            raise Problem(Reason.LIMIT_REACHED, f"A novel has at most {limits.CHAPTERS:,} chapters.")
+        place = chapter.number or count + 1
+        chapter.number = min(values.pop("number", None) or place, count + created)
+        _make_room(novel, place, chapter.number)
+        if rewritten := created or ("text" in values and prepared.text != chapter.text):
+            chapter.digest, chapter.word_count = prepared.digest, prepared.word_count
+        chapter.revision = novel.revision
+        _set(chapter, values).save()
+        if rewritten:
+            remove_documents(Document.objects.filter(scope=novel.scope_id, thread=chapter.pk))
+            store_passages(chapter, passages)
+    return chapter, created
+
+
+@transaction.atomic
+def delete_chapter(access: Access, chapter: Chapter) -> None:
+    access.require(Right.WRITE)
+    lock_novel(novel := chapter.novel)
+    chapter.refresh_from_db(fields=["number"])
+    if chapter.ref in revealing_chapters(novel):
+        raise Problem(Reason.IN_USE, f"A known_from names chapter '{chapter.ref}'. Change that first.")
+    remove_documents(Document.objects.filter(scope=novel.scope_id, thread=chapter.pk))
+    novel.chapters.filter(number__gt=chapter.number).update(number=F("number") - 1)
+    chapter.delete()
+
+
+def revealing_chapters(novel: Novel) -> set[str]:
+    named = {ref for element in novel.element_set.all() for ref in _reveals(element)}
+    return (named | set(novel.link_set.values_list("known_from", flat=True))) - {""}
+
+
+@transaction.atomic
+def save_element(access: Access, novel: Novel, ref: str, values: Values) -> tuple[Element, bool]:
+    access.require(Right.WRITE)
+    lock_novel(novel)
+    element = novel.element_set.filter(ref=ref).first() or Element(novel=novel, ref=ref)
+    if (created := element.pk is None) and novel.element_set.count() >= limits.ELEMENTS:
+        raise Problem(Reason.LIMIT_REACHED, f"A novel has at most {limits.ELEMENTS:,} elements.")
+    check_chapters(novel, _reveals(_set(element, values)))
+    element.save()
+    return element, created
+
+
+@transaction.atomic
+def save_link(access: Access, novel: Novel, values: Values) -> tuple[Link, bool]:
+    """The same source, target and relationship are the same link."""
+    access.require(Right.WRITE)
+    lock_novel(novel)
+    same = {name: values[name] for name in ("source", "target", "relationship")}
+    link = novel.link_set.filter(**same).first() or Link(novel=novel, ref=new_ref("lnk"))
+    created = link.pk is None
+    check_chapters(novel, [_set(link, values).known_from])
+    link.save()
+    return link, created
+
+
+@transaction.atomic
+def delete_part(access: Access, part: Element | Link) -> None:
+    access.require(Right.WRITE)
+    lock_novel(part.novel)
+    part.delete()
+
+
+def check_chapters(novel: Novel, refs: Iterable[str]) -> None:
+    """A misspelt chapter would otherwise let a secret out, or keep it for ever."""
+    wanted = set(refs) - {""}
+    if unknown := wanted - set(novel.chapters.filter(ref__in=wanted).values_list("ref", flat=True)):
+        raise Problem.at("known_from", f"There is no chapter '{min(unknown)}'. Add it first, even if empty.")
+
+
+def _reveals(element: Element) -> list[str]:
+    return [element.known_from, *(chapter for _, chapter in element.other_names())]
+
+
+def _make_room(novel: Novel, old: int, new: int) -> None:
+    between = novel.chapters.filter(number__range=sorted([old, new])).exclude(number=old)
+    between.update(number=F("number") + (1 if new < old else -1))
+
+
+def _set(instance: M, values: Values) -> M:
+    """None restores a default."""
+    for name, value in or_defaults(type(instance), values).items():
+        setattr(instance, name, value)
+    return instance

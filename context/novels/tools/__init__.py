@@ -1,0 +1,1 @@
+"""The four tools for authors: build, search, compress and relevance."""

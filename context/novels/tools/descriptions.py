@@ -1,0 +1,72 @@
+"""What can be said of an entity: the author's words, or else the text's own."""
+
+from itertools import islice, pairwise
+
+import regex
+
+from context.novels.story import Entity, Story
+from memory.language.scripts import is_chinese
+from memory.language.sentences import sentence_ends
+
+_MAIN_ROLE = regex.compile(
+    r"(?i)(?:the |male |female )?(?:protagonist|hero(?:ine)?|lead|main(?: character)?)|[男女]?(?:主角|主人公)|[男女]主"
+)
+_MOST_MAIN = 6
+_REACH = 400
+_FIRST_MENTIONS = 25
+# What stands after a name, and before one, when a text says who that is.
+_INTRODUCED = regex.compile(
+    r", an? [a-z]| (?:was|is) (?:an?|the) [a-z]|, who was (?:an?|the) "
+    r"|[，]?(?:字|乃|本是|是[一个位]|今年)|，\p{Han}{2,6}人也?[，。]"
+)
+_INTRODUCING = regex.compile(
+    r"(?<=(?:named|called|\b(?:his|her|their) (?:friend,?|cousin|sister|brother|daughter|son)) "
+    r"|[，,]字|名[叫唤]|叫做|改)"
+)
+
+
+def main_characters(story: Story) -> list[Entity]:
+    """Those the author marked as such, then the other listed ones, then the text's most used names."""
+    listed = [entity for entity in story.listed if entity.type == "character"]
+    marked = [
+        e
+        for e in listed
+        if e.element and (e.element.importance >= 0.8 or _MAIN_ROLE.fullmatch(e.element.role.strip()))
+    ]
+    others = [e for e in listed[:40] if e not in marked and e.element and e.element.importance >= 0.5]
+    others += [entity for entity in story.recognised[:40] if entity.type == "character"][:12]
+    uses = {entity: entity.count_in(story.chapters) for entity in others}
+    others.sort(key=lambda entity: (entity.element is None, -uses[entity]))
+    return [*marked, *others[: max(0, _MOST_MAIN - len(marked))]]
+
+
+def describe(story: Story, entity: Entity) -> tuple[str, str]:
+    """In brief, and in full."""
+    element, chinese = entity.element, is_chinese(entity.name)
+    labels = [*entity.names[1:], element.role, element.status] if element else entity.names[1:] * chinese
+    notes = ("、" if chinese else ", ").join(filter(None, labels))
+    brief = entity.name + (f"（{notes}）" if chinese else f" ({notes})") * bool(notes)
+    about = " ".join(filter(None, [element.description, element.personality])) if element else ""
+    about = " ".join((about or introduction(story, entity)).split())
+    return brief, f"{brief}{'：' if chinese else ': '}{about}" if about else brief
+
+
+def introduction(story: Story, entity: Entity) -> str:
+    """One of its first mentions, quoted, if that says who it is."""
+    mentions = ((cached, at) for cached, found in story.appearances(entity.names) for at in found)
+    for cached, at in islice(mentions, _FIRST_MENTIONS):
+        name = max(
+            (name for name in entity.names if cached.text[at : at + len(name)].lower() == name.lower()),
+            key=len,
+            default="",
+        )
+        if _INTRODUCED.match(cached.text, at + len(name)) or _INTRODUCING.match(cached.text, at):
+            start = max(cached.text.rfind("\n", 0, at) + 1, at - _REACH)
+            around = cached.text[start : at + _REACH].partition("\n")[0]
+            # With its quotation marks, a whole speech would count as one sentence.
+            ends = sentence_ends(regex.sub('[“”「」"]', " ", around), [False] * (len(around) + 1))
+            sentence = next(
+                around[a:b] for a, b in pairwise([0, *ends, len(around)]) if b > at - start
+            ).strip(" “”")
+            return f"「{sentence}」" if is_chinese(sentence) else f"“{sentence}”"
+    return ""

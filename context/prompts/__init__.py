@@ -1,0 +1,1 @@
+"""Building a chat prompt within a token budget."""

@@ -1,0 +1,26 @@
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from context.conversations.meta import as_keys
+from context.conversations.views import ConversationBaseView
+from context.prompts.builder import Options, context_for_now
+from context.prompts.serializers import ContextIn, PresentContextOut
+from memory.core.access.models import Right
+from memory.core.api.views import operation, render
+
+
+class ContextView(ConversationBaseView):
+    tag = "conversations"
+
+    @operation(
+        "build_context",
+        Right.READ,
+        {200: PresentContextOut},
+        body=ContextIn,
+        example={"max_tokens": 2000},
+    )
+    def post(self, request: Request, **path: str) -> Response:
+        """Builds the context for the present time, with no new message."""
+        user_id = self.body.pop("user_id", None)
+        context, meta = context_for_now(self.access, self.conversation(), user_id, Options(**self.body))
+        return Response(render(PresentContextOut, {**vars(context), "meta": as_keys(meta)}))

@@ -1,0 +1,49 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from memory.core.api.fields import Flag, Integer, Ref
+from memory.core.api.serializers import StrictSerializer
+
+
+class ContextOptions(StrictSerializer):
+    max_tokens = Integer(min_value=16, max_value=2_000_000, default=2000)
+    alternate_roles = Flag(
+        default=False, help_text="For chat templates that need user and assistant in turns."
+    )
+
+
+class ContextSwitch(ContextOptions):
+    """Options, or true for the defaults, or false to build no context."""
+
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        return False if data is False else super().run_validation({} if data is True else data)
+
+
+class ContextIn(ContextOptions):
+    user_id = Ref(required=False, help_text="In a group: who is speaking.")
+
+
+class ChatMessageOut(serializers.Serializer):
+    role = serializers.CharField(help_text="system, user or assistant")
+    content = serializers.CharField()
+
+
+class ContextItemOut(serializers.Serializer):
+    kind = serializers.CharField()
+    id = serializers.CharField()
+    conversation_id = serializers.CharField(allow_null=True)
+    text = serializers.CharField()
+    score = serializers.FloatField()
+    tokens = serializers.IntegerField()
+    why = serializers.JSONField()
+
+
+class ContextOut(serializers.Serializer):
+    messages = ChatMessageOut(many=True, help_text="Goes unchanged into a chat-completions API.")
+    items = ContextItemOut(many=True, help_text="What was recalled into it, and why.")
+    token_count = serializers.IntegerField()
+
+
+class PresentContextOut(ContextOut):
+    meta = serializers.DictField()

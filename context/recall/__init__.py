@@ -1,0 +1,1 @@
+"""Searching what a character may know in one conversation."""

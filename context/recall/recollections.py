@@ -1,0 +1,71 @@
+"""Documents read back as what they are: a message, a memory or a relationship."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from context.conversations.models import Role
+from memory.core.db.prepared import PreparedIn
+from memory.core.db.queries import batches
+from memory.memories.models import Memory
+from memory.search.models import Document, Kind
+from memory.search.ranking import Hit
+
+
+@dataclass(frozen=True)
+class Recollection:
+    document_id: int
+    kind: str
+    id: str
+    text: str
+    at: datetime
+    conversation_id: str | None = None
+    # Who said it, for a message, or for a memory that is still in its user's own words.
+    role: str | None = None
+    user_id: str | None = None
+    user_name: str = ""
+    memory_type: str | None = None
+    interrupted: bool = False
+    score: float = 0.0
+    why: dict[str, Any] = field(default_factory=dict)
+
+
+_read = PreparedIn(
+    lambda ids: Document.objects.filter(pk__in=ids).values_list(
+        *("pk", "kind", "text", "at", "person__ref", "relationship__ref"),
+        *("memory__ref", "memory__session_ref", "memory__source", "memory__curated"),
+        *(
+            "message__ref",
+            "message__conversation__ref",
+            "message__role",
+            "message__author_name",
+            "message__interrupted",
+        ),
+    )
+)
+
+
+def recollect(document_ids: Sequence[int]) -> dict[int, Recollection]:
+    """A document that was deleted since it was ranked is left out."""
+    return {row[0]: _recollection(*row) for batch in batches(document_ids) for row in _read(batch)}
+
+
+def _recollection(
+    pk: int, kind: int, text: str, at: float, user: str | None, relationship: str, *rest: Any
+) -> Recollection:
+    memory, session, source, curated, message, conversation, role, name, interrupted = rest
+    moment = datetime.fromtimestamp(at, UTC)
+    if kind == Kind.MESSAGE:
+        author = user if role == Role.USER else None
+        return Recollection(
+            pk, "message", message, text, moment, conversation, role, author, name, None, interrupted
+        )
+    quoted = Role.USER if source == Memory.EXTRACTED and not curated else None
+    return Recollection(
+        pk, "memory", memory or relationship, text, moment, session or None, quoted, user, "", Kind(kind).name
+    )
+
+
+def scored(hits: Iterable[Hit], found: dict[int, Recollection]) -> list[Recollection]:
+    return [replace(found[h.document_id], score=h.score, why=h.why) for h in hits if h.document_id in found]

@@ -1,0 +1,32 @@
+from rest_framework import serializers
+
+from context.conversations.models import Role
+from context.recall.retriever import KINDS
+from memory.core import limits
+from memory.core.api.fields import Choice, Integer, Number, Ref, Text, Time
+from memory.core.api.serializers import StrictSerializer
+
+
+class RecallIn(StrictSerializer):
+    query = Text()
+    user_id = Ref(required=False, help_text="In a group: who is speaking.")
+    limit = Integer(min_value=1, max_value=limits.RECALL_RESULTS, default=10)
+    kinds = serializers.ListField(child=Choice(KINDS), allow_empty=False, default=list(KINDS))
+    min_score = Number(min_value=0, max_value=1, default=0)
+
+
+class RecollectionOut(serializers.Serializer):
+    kind = serializers.ChoiceField(KINDS)
+    id = serializers.CharField()
+    conversation_id = serializers.CharField(allow_null=True)
+    role = serializers.ChoiceField(Role.values, allow_null=True)
+    user_id = serializers.CharField(allow_null=True)
+    memory_type = serializers.CharField(allow_null=True)
+    text = serializers.CharField()
+    at = Time()
+    score = serializers.FloatField(help_text="0 to 1, comparable between queries.")
+    why = serializers.JSONField()
+
+
+class RecallOut(serializers.Serializer):
+    results = RecollectionOut(many=True)

@@ -1,0 +1,1 @@
+"""The admin site, its dashboard and menu, and the pages that span apps."""

@@ -1,0 +1,1 @@
+"""A character's admin pages: the form, the overview and the playground."""

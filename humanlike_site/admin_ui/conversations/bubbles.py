@@ -1,0 +1,49 @@
+"""A conversation as a person would have seen it, with what was never sent in its place."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from context.conversations.models import Conversation, Message
+from memory.core.api.fields import rfc3339
+from replies.delivery.models import Chunk
+
+
+def newest_first(conversation: Conversation) -> QuerySet[Message]:
+    return conversation.messages.select_related("document", "author").order_by("-document__at", "-pk")
+
+
+def bubbles(conversation: Conversation, latest: Sequence[Message]) -> list[dict[str, Any]]:
+    """Oldest first. `latest` is a stretch of `newest_first`."""
+    placed = []
+    for message in latest:
+        author = message.author
+        speaker = message.author_name or author.ref if author else str(conversation.character)
+        shown = {
+            "role": message.role,
+            "speaker": speaker,
+            "state": "sent",
+            "at": rfc3339(message.sent_at),
+            "pk": message.pk,
+        }
+        placed.append(((message.document.at, 0, message.pk), {"title": message.text, **shown}))
+    unsent = Chunk.objects.filter(reply__conversation=conversation).exclude(state__in=["sent", "pending"])
+    # A reply is shown with the stretch in which it was written, or in which it began to be sent.
+    if latest and newest_first(conversation).filter(document__at__lt=latest[-1].document.at).exists():
+        unsent = unsent.filter(
+            Q(reply__created_at__gte=latest[-1].sent_at) | Q(reply__ref=latest[-1].reply_ref)
+        )
+    if latest and newest_first(conversation).filter(document__at__gt=latest[0].document.at).exists():
+        unsent = unsent.filter(reply__created_at__lte=latest[0].sent_at)
+    last_sent = {message.reply_ref: message.document.at for message in reversed(latest)}
+    for chunk in unsent.select_related("reply")[:500]:
+        at = last_sent.get(chunk.reply.ref, chunk.reply.created_at.timestamp())
+        shown = {
+            "role": "character",
+            "speaker": str(conversation.character),
+            "state": chunk.state,
+            "label": chunk.get_state_display(),
+        }
+        placed.append(((at, 1, chunk.pk), {"title": chunk.text, **shown}))
+    return [bubble for _, bubble in sorted(placed, key=lambda entry: entry[0])]

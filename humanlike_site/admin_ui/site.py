@@ -1,0 +1,50 @@
+from hashlib import sha256
+from ipaddress import ip_network
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from unfold.sites import UnfoldAdminSite
+
+from memory.core import metrics
+from memory.core.access.throttle import Rate, forgive, wait_after_use
+from memory.language.terms import fold
+
+# Nobody can lock a user out from one address, and guessing from many is slow too.
+_NAME_AT_ADDRESS, _ADDRESS, _NAME = Rate(5, 300), Rate(60, 300), Rate(100, 3600)
+
+
+class Site(UnfoldAdminSite):
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        # Menus and themes are half the cost of a page, and an agent's is never drawn.
+        return {} if getattr(request, "is_agent", False) else dict(super().each_context(request))
+
+    def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        """Attempts are counted before the password is checked, so parallel ones gain nothing."""
+        name = sha256(fold(request.POST.get("username", "")).strip().encode(errors="replace")).hexdigest()
+        address = _network_of(request.META.get("REMOTE_ADDR", ""))
+        limits = {
+            f"login:{name}:{address}": _NAME_AT_ADDRESS,
+            f"login:{address}": _ADDRESS,
+            f"login:{name}": _NAME,
+        }
+        for counted, rate in limits.items() if request.method == "POST" else ():
+            if wait := wait_after_use(counted, rate):
+                metrics.REFUSALS.labels("login").inc()
+                context = {"minutes": -(-wait // 60)}
+                return TemplateResponse(
+                    request, "admin/throttled.html", context, status=429, headers={"Retry-After": wait}
+                )
+        response: HttpResponse = super().login(request, extra_context)
+        if request.method == "POST" and response.status_code == 302:
+            forgive(f"login:{name}:{address}")
+            forgive(f"login:{name}")
+        return response
+
+
+def _network_of(address: str) -> str:
+    """One IPv6 customer has a whole /64."""
+    try:
+        return str(ip_network(f"{address}/64", strict=False)) if ":" in address else address
+    except ValueError:
+        return address[:64]

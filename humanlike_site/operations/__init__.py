@@ -1,0 +1,1 @@
+"""Running an installation: set-up, status, the sweeper, pruning, backups and monitoring."""

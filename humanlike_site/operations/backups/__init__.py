@@ -1,0 +1,1 @@
+"""Writing, scheduling and restoring backups."""

@@ -1,0 +1,1 @@
+"""Prometheus metrics, and logs that hold no secrets."""

@@ -1,0 +1,57 @@
+"""Drops what is past keeping, in short transactions."""
+
+from datetime import datetime, timedelta
+from uuid import uuid4
+
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db import transaction
+from django.db.models import Count
+
+from memory.characters.models import Character
+from memory.memories.models import Memory
+from memory.search.documents import remove_documents
+from memory.search.models import Document, Scope, Tombstone
+from memory.search.scopes import lock_memories
+from replies.delivery.models import Reply
+
+_BATCH = 100
+_MOST_TOMBSTONES = 1000
+
+
+def prune_replies(now: datetime) -> None:
+    """What they sent stays in the transcript."""
+    cutoff, after = now - timedelta(settings.HUMANLIKE_KEEP_DAYS), 0
+    # Ids rise with time, so this stops at the first young reply and needs no index.
+    oldest = Reply.objects.order_by("pk").values_list("pk", "created_at")
+    while old := [pk for pk, at in oldest.filter(pk__gt=after)[:_BATCH] if at < cutoff]:
+        with transaction.atomic():
+            Reply.objects.filter(pk__in=old).exclude(
+                state__in=[Reply.State.DRAFTING, Reply.State.SCHEDULED]
+            ).delete()
+        after = old[-1]
+
+
+def prune_memories(now: datetime) -> None:
+    """An expired memory is kept for a while, so that a curator can still bring it back."""
+    expired = Memory.objects.filter(
+        expires_at__lt=now - timedelta(settings.HUMANLIKE_KEEP_DAYS), document__staged=None
+    )
+    while character := Character.objects.filter(pk__in=expired.values("character")[:1]).first():
+        with transaction.atomic():
+            lock_memories(character)
+            ids = list(expired.filter(character=character).values_list("document", flat=True)[:_BATCH])
+            remove_documents(Document.objects.filter(pk__in=ids))
+
+
+def prune_tombstones(now: datetime) -> None:
+    """A new token makes every process load the scope afresh, and so need none of them."""
+    crowded = Tombstone.objects.values("scope").annotate(count=Count("pk")).filter(count__gt=_MOST_TOMBSTONES)
+    for scope_id in list(crowded.values_list("scope", flat=True)):
+        with transaction.atomic():
+            Scope.objects.filter(pk=scope_id).update(token=uuid4())
+            Tombstone.objects.filter(scope=scope_id).delete()
+
+
+def prune_sessions(now: datetime) -> None:
+    Session.objects.filter(expire_date__lt=now).delete()

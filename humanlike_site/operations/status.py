@@ -1,0 +1,75 @@
+from django.conf import settings
+from django.db import connection
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from context.extraction import services as extraction
+from context.extraction.llm import cursors
+from memory.core.api.asgi import problem_from
+from memory.core.api.problems import respond
+from memory.core.api.views import View, operation
+from memory.core.errors import Problem, Reason
+from memory.core.llm.client import is_used_for
+from memory.embeddings.backend import get_backend
+from memory.search import backlog
+
+
+@csrf_exempt
+def healthz(request: HttpRequest) -> HttpResponse:
+    if request.method not in ("GET", "HEAD"):
+        return respond(Problem(Reason.METHOD_NOT_ALLOWED, "Use GET."))
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1")
+    except Exception as error:
+        return respond(problem_from(error))
+    return JsonResponse({"status": "ok"})
+
+
+class EmbeddingsOut(serializers.Serializer):
+    model = serializers.CharField(allow_null=True)
+    state = serializers.ChoiceField(["loading", "ready", "off", "unavailable"])
+    pending = serializers.IntegerField()
+    error = serializers.CharField(allow_null=True, help_text="Why it is unavailable. It is tried again.")
+
+
+class ExtractionOut(serializers.Serializer):
+    pending = serializers.IntegerField()
+
+
+class LanguageModelOut(serializers.Serializer):
+    model = serializers.CharField(allow_null=True)
+    tasks = serializers.ListField(child=serializers.CharField(), help_text="What it is used for.")
+    pending = serializers.IntegerField(help_text="Conversations that it has yet to read.")
+
+
+class StatusOut(serializers.Serializer):
+    llm = LanguageModelOut()
+    embeddings = EmbeddingsOut()
+    extraction = ExtractionOut()
+
+
+class StatusView(View):
+    tag = "status"
+
+    @operation("get_status", None, {200: StatusOut})
+    def get(self, request: Request) -> Response:
+        """How much background work this workspace is waiting for."""
+        backend, workspaces = get_backend(), self.access.workspace_ids
+        embeddings = {
+            "model": backend.name,
+            "state": backend.state,
+            "pending": backlog.pending(workspaces),
+            "error": backend.error or None,
+        }
+        llm = {
+            "model": settings.HUMANLIKE_LLM_MODEL or None,
+            "tasks": list(filter(is_used_for, settings.HUMANLIKE_LLM_TASKS)),
+            "pending": cursors.pending(workspaces),
+        }
+        return Response(
+            {"embeddings": embeddings, "extraction": {"pending": extraction.pending(workspaces)}, "llm": llm}
+        )

@@ -1,0 +1,67 @@
+"""The thread that needs no broker: it finds pending work in the rows, at start-up and every second."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from django.db import InterfaceError, OperationalError, close_old_connections
+from django.utils import timezone
+
+from context.extraction import services as extraction
+from context.extraction.llm import cursors
+from context.novels.manuscripts import services as manuscripts
+from humanlike_site.controller import tabs
+from humanlike_site.operations import pruning
+from humanlike_site.operations.backups.schedule import back_up_if_due
+from humanlike_site.operations.monitoring import totals
+from humanlike_site.transfer.imports import uploads
+from memory.core.db.sqlite import journal
+from memory.search import backlog, staging
+from replies import sweep as delivery
+from replies.drafting import writer
+from replies.events import log
+
+logger = logging.getLogger(__name__)
+Job = Callable[[datetime], None]
+HOURLY: list[Job] = [
+    log.prune,
+    pruning.prune_replies,
+    pruning.prune_memories,
+    pruning.prune_tombstones,
+    pruning.prune_sessions,
+    uploads.prune,
+    tabs.sweep,
+    manuscripts.sweep,
+    staging.sweep,
+]
+# Each list has a thread and a pause of its own, so that nothing slow stands before a chunk.
+_ROUNDS: list[tuple[float, list[Job]]] = [
+    (1, [delivery.sweep, writer.sweep]),
+    (1, [backlog.sweep, extraction.sweep, cursors.sweep, uploads.sweep, journal.checkpoint, totals.publish]),
+    (2, [back_up_if_due]),
+    (3600, HOURLY),
+]
+
+
+def start_sweeper(role: str) -> None:
+    totals.role = role
+    for seconds, jobs in _ROUNDS:
+        threading.Thread(target=_repeat, args=(jobs, seconds), name="sweeper", daemon=True).start()
+
+
+def _repeat(jobs: Sequence[Job], seconds: float) -> None:
+    while True:
+        for job in jobs:
+            try:
+                job(timezone.now())
+            except (OperationalError, InterfaceError) as error:
+                logger.warning(
+                    "The database is unavailable, so %s will be tried again: %s", job.__module__, error
+                )
+            except Exception:
+                logger.exception("%s failed, and will be tried again.", job.__module__)
+            finally:
+                close_old_connections()
+        time.sleep(seconds)

@@ -1,0 +1,1 @@
+"""Files in and out: cards, lorebooks, chats and tables of memories."""

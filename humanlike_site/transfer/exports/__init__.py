@@ -1,0 +1,1 @@
+"""A character as a card, and its memories as a table."""

@@ -1,0 +1,64 @@
+"""Memories as CSV or JSON Lines, which import again unchanged."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import QuerySet
+
+from context.conversations.models import Conversation
+from humanlike_site.transfer.formats.columns import EXACT, FIELDS, as_text
+from memory.core.api.fields import Time
+from memory.core.api.views import render
+from memory.language.decoding import tidy
+from memory.memories.models import Memory
+from memory.memories.serializers import MemoryOut
+
+_FIRST = ["content", "userId", "eraId", "importance", "type", "status", "tags", "interactionTime"]
+_COLUMNS = [*_FIRST, *(name for name in FIELDS if name not in _FIRST)]
+
+
+def json_lines(memories: QuerySet[Memory]) -> Iterator[bytes]:
+    for row in _rows(memories):
+        yield f"{_json(row)}\n".encode()
+
+
+def table(memories: QuerySet[Memory]) -> Iterator[bytes]:
+    # Without the mark, Excel reads UTF-8 as a legacy encoding.
+    yield "\ufeff".encode() + _line([*_COLUMNS, EXACT])
+    for row in _rows(memories):
+        content = tidy(row["content"]).strip()
+        exact = "" if content == row["content"] else json.dumps(row["content"])
+        yield _line([*(_cell(name, (row | {"content": content}).get(name)) for name in _COLUMNS), exact])
+
+
+def _rows(memories: QuerySet[Memory]) -> Iterator[dict[str, Any]]:
+    groups = dict(Conversation.objects.filter(pk__in=memories.values("group")).values_list("pk", "ref"))
+    for memory in memories.order_by("pk").prefetch_related("evidence").iterator(500):
+        # A memory whose group has been erased stays a group's, and so out of direct conversations.
+        group = groups.get(memory.group, f"erased-{memory.group}") if memory.group else None
+        row = render(MemoryOut, memory) | {
+            "groupId": group,
+            "factSlot": memory.slot,
+            "factValue": memory.value,
+        }
+        yield {name: row[name] for name in _COLUMNS if row[name] not in (None, "", [], {})}
+
+
+def _cell(name: str, value: Any) -> str:
+    if isinstance(value, str):
+        return value if isinstance(FIELDS[name], Time) else as_text(tidy(value))
+    return "" if value is None else _json(value)
+
+
+def _json(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if tidy(text) == text else json.dumps(value)
+
+
+def _line(cells: list[str]) -> bytes:
+    # Quoted throughout, so that a program that splits at semicolons cannot find a formula inside a cell.
+    csv.writer(line := io.StringIO(), quoting=csv.QUOTE_ALL).writerow(cells)
+    return line.getvalue().encode()

@@ -1,0 +1,1 @@
+"""Reading and writing each file format, with no database."""

@@ -1,0 +1,146 @@
+"""Tells what a file is from its content, and reads it."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext_noop as _
+
+from context.novels.manuscripts.parser import Manuscript
+from context.novels.manuscripts.services import read_file as read_manuscript
+from humanlike_site.transfer.formats import archives, cards, lorebooks, png, sillytavern, telegram
+from humanlike_site.transfer.formats.cards import Card
+from humanlike_site.transfer.formats.chats import Chat
+from humanlike_site.transfer.formats.json_text import looks_like_json, text_of, values_in
+from humanlike_site.transfer.formats.lorebooks import Lorebook
+from humanlike_site.transfer.formats.memory_rows import Row, rows_of
+from humanlike_site.transfer.formats.records import (
+    NO_HEADER,
+    delimiter_of,
+    header_in,
+    json_records,
+    table_records,
+)
+from humanlike_site.transfer.formats.sheets import csv_rows, workbook_sheets
+from humanlike_site.transfer.formats.skipped import Skipped
+from memory.core import limits
+from memory.core.errors import Problem, Reason
+from memory.language.decoding import decode
+
+_TABLES, _PROSE = (".csv", ".tsv"), (".txt", ".md", ".markdown")
+_FENCED = re.compile(r"\s*+```\w*+[ \r]*+\n(.*\n)```\s*+", re.DOTALL)
+_KNOWN = "a character card, World Info, a SillyTavern or Telegram chat, a table of memories, or a manuscript"
+
+
+@dataclass(frozen=True)
+class Memories:
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
+class Chats:
+    chats: list[Chat]
+
+
+@dataclass(frozen=True)
+class Hints:
+    """They decide only what the content leaves open: whether plain text is a manuscript, and what 01/02 means."""
+
+    name: str = ""
+    for_character: bool = False
+    for_novel: bool = False
+    date_order: str | None = None
+
+
+Content = Card | Lorebook | Chats | Memories | Manuscript
+
+
+def read(raw: bytes, hints: Hints, skipped: Skipped) -> tuple[str, Content]:
+    """The format's name, and what the file holds."""
+    if len(raw) > limits.FILE_BYTES:
+        raise Problem.at("file", f"It is larger than {limits.FILE_BYTES // 2**20} MB.", Reason.TOO_LARGE)
+    if raw.startswith(png.SIGNATURE):
+        return "card", cards.from_png(raw)
+    is_jpeg = raw.startswith(b"\xff\xd8\xff")
+    if raw.startswith(b"PK\x03\x04") or (is_jpeg and b"PK\x05\x06" in raw[-70_000:]):
+        return _read_archive(raw, hints, skipped)
+    if is_jpeg or raw.startswith((b"RIFF", b"GIF8")):
+        raise Problem.at("file", "This picture holds no card. A card is a PNG, JSON or CHARX file.")
+    if raw.startswith(b"\xd0\xcf\x11\xe0"):
+        raise Problem.at(
+            "file", "This is an old or password-protected Office file. Save it as XLSX or plain text."
+        )
+    if fenced := _FENCED.fullmatch(text := text_of(raw)):  # As it was copied from a chat with a model.
+        text = fenced[1]
+        raw = text.encode()
+    if not text.strip():
+        raise Problem.at("file", "It is empty.")
+    if looks_like_json(text) or hints.name.lower().endswith((".json", ".jsonl")):
+        return _read_json(values_in(text), hints, skipped)
+    if re.match(r"(?i)\s*<(!doctype html|html)", text):
+        raise Problem.at(
+            "file", "This is a web page. Export a Telegram chat as JSON, and a manuscript as plain text."
+        )
+    return _read_text(raw, hints, skipped)
+
+
+def _read_archive(raw: bytes, hints: Hints, skipped: Skipped) -> tuple[str, Content]:
+    with archives.opened(raw) as archive:
+        if "card.json" in archive.namelist():
+            return "card", cards.from_charx(archive)
+        if "xl/workbook.xml" not in archive.namelist():
+            raise Problem.at(
+                "file", "This archive is neither CHARX nor XLSX. Unpack it, or save it as plain text."
+            )
+        sheets = workbook_sheets(archive, raw, skipped)
+    tables = {title: rows for title, rows in sheets.items() if header_in(rows)[0]}
+    if not tables:
+        raise Problem.at("file", NO_HEADER)
+    for title in sheets.keys() - tables.keys():
+        if any(any(row) for row in sheets[title]):
+            skipped.add(_("Sheets with no 'content' column"), title)
+    records = (
+        r for title, rows in tables.items() for r in table_records(rows, f"sheet '{title}', ", skipped)
+    )
+    return "memories", Memories(rows_of(records, hints.date_order))
+
+
+def _read_json(values: list[tuple[str, Any]], hints: Hints, skipped: Skipped) -> tuple[str, Content]:
+    if len(values) == 1:
+        only = values[0][1]
+        if cards.is_card(only):
+            return "card", cards.from_json(only)
+        if lorebooks.is_lorebook(only):
+            return "lorebook", lorebooks.from_json(only)
+        if telegram.is_export(only):
+            return "telegram", Chats(telegram.read(only, skipped))
+        if isinstance(only, dict):
+            only = next((only[key] for key in ("memories", "results", "data", "items") if key in only), only)
+        if isinstance(only, list):
+            values = [(f"item {place}", value) for place, value in enumerate(only, 1)]
+    if sillytavern.is_chat(values):
+        return "sillytavern", Chats([sillytavern.read(values, skipped)])
+    if any(
+        isinstance(value, dict) and value.get("role") in ("user", "assistant") for _where, value in values
+    ):
+        raise Problem.at("file", "This is a chat log with roles. Post it to a conversation's /history route.")
+    if values and isinstance(first := values[0][1], dict) and not header_in([list(first)])[0]:
+        raise Problem.at(values[0][0], f"This JSON is not {_KNOWN}. A memory needs a 'content'.")
+    return "memories", Memories(rows_of(json_records(values, skipped), hints.date_order))
+
+
+def _read_text(raw: bytes, hints: Hints, skipped: Skipped) -> tuple[str, Content]:
+    try:
+        text = decode(raw)
+    except ValueError as error:
+        raise Problem.at("file", str(error)) from None
+    known, delimiter = delimiter_of(text)
+    name = hints.name.lower()
+    is_prose = hints.for_novel or name.endswith(_PROSE)
+    # A book may well have a line that says "Text".
+    if known > 1 or (known and not hints.for_novel and (hints.for_character or not is_prose)):
+        records = table_records(list(csv_rows(text, delimiter)), "", skipped)
+        return "memories", Memories(rows_of(records, hints.date_order))
+    if name.endswith(_TABLES) or (hints.for_character and not is_prose):
+        raise Problem.at("file", f"{NO_HEADER}. For a manuscript, name the novel.")
+    return "manuscript", read_manuscript(raw)

@@ -1,0 +1,71 @@
+"""JSON and JSON Lines from other programs, whose values may be of any type."""
+
+import json
+import math
+import re
+from typing import Any
+
+from memory.core import limits
+from memory.core.errors import Problem
+from memory.language.decoding import characters_of
+
+_STARTS = re.compile(r'(?:\s*+//.*+)*+\s*(?:\{\s*["}]|\[\s*(?:[\[{\]]|"(?:[^"\\\n]|\\.)*+"\s*[,\]]))')
+_SPACE = re.compile(r"(?:[\s\ufeff\x1a\x00]|//.*+)*+")
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+_decoder = json.JSONDecoder(strict=False)
+
+
+def text_of(raw: bytes) -> str:
+    try:
+        return characters_of(raw).lstrip("\ufeff")
+    except ValueError as error:
+        raise Problem.at("file", str(error)) from None
+
+
+def looks_like_json(text: str) -> bool:
+    return bool(_STARTS.match(text))
+
+
+def values_in(text: str) -> list[tuple[str, Any]]:
+    """Each top-level value, with the line that it starts on."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    values, line, start, end = [], 1, 0, 0
+    while (at := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        line, start = line + text.count("\n", start, at), at
+        try:
+            value, end = _decoder.raw_decode(text, at)
+        except json.JSONDecodeError as error:
+            raise Problem.at(
+                f"line {error.lineno}", f"Not valid JSON, at column {error.colno}: {error.msg}."
+            ) from None
+        except (ValueError, RecursionError):
+            raise Problem.at(
+                f"line {line}", "The JSON is nested too deeply, or has too long a number."
+            ) from None
+        values.append((f"line {line}", value))
+    return values
+
+
+def storable(value: Any, depth: int = 0) -> Any:
+    """Without what no database takes. Half an emoji is common where a program has cut a text short."""
+    if isinstance(value, str):
+        return _UNSTORABLE.sub(lambda found: "" if found[0] == "\x00" else "\ufffd", value)
+    if isinstance(value, dict | list) and depth >= limits.JSON_DEPTH:
+        raise Problem.at("file", f"The JSON is nested more than {limits.JSON_DEPTH} levels deep.")
+    if isinstance(value, dict):
+        return {storable(key): storable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [storable(item, depth + 1) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def string(value: Any, where: str) -> str:
+    if isinstance(value, dict | list | bool):
+        raise Problem.at(where, "Must be text.")
+    return "" if value is None else str(storable(value))
+
+
+def mapping(value: Any, where: str) -> dict[str, Any]:
+    if value and not isinstance(value, dict):
+        raise Problem.at(where, "Must be a JSON object.")
+    return value or {}

@@ -1,0 +1,66 @@
+"""The text chunks of a PNG, in which a character card travels."""
+
+import struct
+import zlib
+from collections.abc import Iterator, Mapping
+
+from humanlike_site.transfer.formats.archives import check_size
+from memory.core import limits
+from memory.core.errors import Problem
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_TEXT = (b"tEXt", b"zTXt", b"iTXt")
+
+
+def _chunk(kind: bytes, data: bytes) -> bytes:
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+
+def plain_picture(width: int = 400, height: int = 600) -> bytes:
+    header = _chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0))
+    return (
+        SIGNATURE
+        + header
+        + _chunk(b"IDAT", zlib.compress((b"\0" + b"\xc8" * width) * height))
+        + _chunk(b"IEND", b"")
+    )
+
+
+def text_named(raw: bytes, keyword: bytes) -> bytes | None:
+    for kind, data in _chunks(raw):
+        name, _, rest = data.partition(b"\0") if kind in _TEXT else (b"", b"", b"")
+        if name.lower() == keyword:
+            if kind == b"iTXt":  # A flag, a method, a language and a translated keyword come first.
+                text = rest[2:].split(b"\0", 2)[-1]
+                return _inflated(text) if rest[:1] == b"\1" else text
+            return _inflated(rest[1:]) if kind == b"zTXt" else rest
+    return None
+
+
+def with_texts(raw: bytes, texts: Mapping[bytes, bytes]) -> bytes:
+    """The picture, with these texts in place of those that it had."""
+    kept = [_chunk(kind, data) for kind, data in _chunks(raw) if kind not in _TEXT]
+    added = [_chunk(b"tEXt", keyword + b"\0" + text) for keyword, text in texts.items()]
+    return b"".join([SIGNATURE, *kept, *added, _chunk(b"IEND", b"")])
+
+
+def _chunks(raw: bytes) -> Iterator[tuple[bytes, bytes]]:
+    at = len(SIGNATURE)
+    for _ in range(100_000):
+        if (kind := raw[at + 4 : at + 8]) == b"IEND" or at == len(raw):
+            return
+        end = at + 8 + int.from_bytes(raw[at : at + 4])
+        if end + 4 > len(raw):
+            raise Problem.at("file", f"The PNG is cut short or damaged, at byte {at:,}.")
+        yield kind, raw[at + 8 : end]
+        at = end + 4
+    raise Problem.at("file", "The PNG has too many chunks.")
+
+
+def _inflated(data: bytes) -> bytes:
+    try:
+        text = zlib.decompressobj().decompress(data, limits.CARD_BYTES + 1)
+    except zlib.error:
+        raise Problem.at("file", "The PNG's compressed text is damaged.") from None
+    check_size(len(text), limits.CARD_BYTES)
+    return text

@@ -1,0 +1,1 @@
+"""Storing what a file holds, all or nothing."""

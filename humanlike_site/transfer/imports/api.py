@@ -1,0 +1,55 @@
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from humanlike_site.transfer.imports.job import ImportOptions, Job
+from humanlike_site.transfer.imports.services import import_file
+from humanlike_site.transfer.imports.summary import FORMATS
+from memory.core import limits
+from memory.core.access.models import Right
+from memory.core.api.fields import Name
+from memory.core.api.views import View, operation
+from memory.core.errors import Problem, Reason
+
+
+class ImportQuery(ImportOptions):
+    name = Name(
+        required=False, help_text="The file's name, as a default id for a manuscript or a nameless card."
+    )
+
+
+class SkipOut(serializers.Serializer):
+    reason = serializers.CharField()
+    count = serializers.IntegerField()
+    examples = serializers.ListField(child=serializers.CharField())
+
+
+class ImportOut(serializers.Serializer):
+    format = serializers.ChoiceField(list(FORMATS))
+    dry_run = serializers.BooleanField()
+    characters = serializers.ListField(child=serializers.CharField())
+    conversations = serializers.ListField(child=serializers.CharField())
+    novels = serializers.ListField(child=serializers.CharField())
+    added = serializers.DictField(child=serializers.IntegerField())
+    updated = serializers.DictField(child=serializers.IntegerField())
+    unchanged = serializers.DictField(child=serializers.IntegerField(), help_text="Already there.")
+    skipped = SkipOut(many=True, help_text="What was not taken, or not as it stood.")
+
+
+class ImportsView(View):
+    tag = "importing"
+
+    @operation(
+        "import_file", Right.WRITE, {200: ImportOut, 201: ImportOut}, query=ImportQuery, takes_file=True
+    )
+    def post(self, request: Request) -> Response:
+        """Takes the bytes of a card, a lorebook, a chat export, a list of memories or a manuscript.
+
+        It is all or nothing, and repeatable. It needs `read` too.
+        """
+        if request.content_type.startswith("multipart/"):
+            message = "Send the file itself as the body, as curl does with --data-binary @FILE."
+            raise Problem(Reason.UNSUPPORTED_MEDIA_TYPE, message)
+        job = Job(self.access, self.query.pop("name", ""), self.query)
+        import_file(job, request.stream.read(limits.FILE_BYTES + 1) if request.stream else b"")
+        return Response(job.report(), status=201 if +job.added and not job.dry_run else 200)

@@ -1,0 +1,186 @@
+"""A chat export becomes history, with its real dates."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext_noop as _
+
+from context.conversations.models import Conversation, Message, Role
+from context.conversations.services import Address, lock_conversation, lookup, open_conversation
+from context.messages.bulk import MessageBuilder
+from context.messages.transcript import new_document, place_message, remove_messages, store_messages
+from humanlike_site.transfer.formats.chats import Chat, digest, id_from
+from humanlike_site.transfer.formats.times import in_zone
+from humanlike_site.transfer.imports.job import Job
+from memory.characters.models import Character
+from memory.characters.services import ensure_scene
+from memory.core import limits
+from memory.core.db.queries import batches
+from memory.core.errors import Problem, Reason
+from memory.search.staging import BATCH, Staging, staging
+
+
+@dataclass(frozen=True)
+class _Plan:
+    address: Address
+    # Whether it is a group, or else its user.
+    given: dict[str, Any]
+    new: list[dict[str, Any]]
+    gone: list[str]
+
+
+def import_chats(job: Job, chats: Sequence[Chat]) -> None:
+    chats = _chosen([chat for chat in chats if chat.lines], job.options.get("chat"))
+    for option in ("conversation", "user"):
+        if option in job.options and len(chats) > 1:
+            raise Problem.at(option, f"The file holds {len(chats)} chats, so leave this out.")
+    if sum(len(chat.lines) for chat in chats) > limits.IMPORT_ROWS:
+        raise Problem.at(
+            "file", f"It has more than {limits.IMPORT_ROWS:,} messages. Export fewer.", Reason.TOO_LARGE
+        )
+    played = next((chat.character.speaker for chat in chats if chat.character), "")
+    character = job.character(id_from(played, ""))
+    if (
+        (speaker := job.options.get("speaker"))
+        and chats
+        and not any(_called(chat, speaker) for chat in chats)
+    ):
+        names = list(dict.fromkeys(line.speaker or line.speaker_id for chat in chats for line in chat.lines))
+        raise Problem.at("speaker", f"Nobody here is called '{speaker}'. It has: {', '.join(names[:10])}.")
+    plans = [plan for chat in chats if (plan := _plan(job, character, chat)).new or plan.gone]
+    if not job.dry_run:
+        _write(job, plans)
+
+
+def _chosen(chats: list[Chat], wanted: str | None) -> list[Chat]:
+    found = [chat for chat in chats if not wanted or wanted.casefold() in map(str.casefold, chat.names)]
+    if wanted and not found:
+        names = ", ".join(chat.names[0] for chat in chats[:20] if chat.names)
+        raise Problem.at("chat", f"No chat here is called '{wanted}'. It has: {names}.")
+    # Of an account's many bots, none is the character just for being a bot.
+    return [replace(chat, character=None) for chat in found] if found[1:] else found
+
+
+def _called(chat: Chat, *names: str) -> str | None:
+    wanted = {name.casefold().strip() for name in names if name}
+    found = (
+        n for n in chat.lines if {n.speaker.casefold(), n.speaker_id, n.speaker_id.partition(":")[2]} & wanted
+    )
+    return next((line.speaker_id for line in found), None)
+
+
+def _plan(job: Job, character: Character, chat: Chat) -> _Plan:
+    own = (
+        _called(chat, job.options.get("speaker", ""))
+        or (chat.character and chat.character.speaker_id)
+        or _called(chat, character.name, character.ref)
+    )
+    users = list(dict.fromkeys(line.speaker_id for line in chat.lines if line.speaker_id != own))
+    given: dict[str, Any] = {"group": chat.is_group or len(users) > 1}
+    if not given["group"]:
+        given["user_id"] = job.options.get("user") or next(iter(users), f"{chat.id.partition(':')[0]}:user")
+    elif "user" in job.options:
+        raise Problem.at(
+            "user",
+            "This chat has several users. Set 'speaker' to whom the character plays, or leave this out.",
+        )
+    elif not chat.is_group:
+        job.skipped.add(
+            _("Chats taken as a group, since 'speaker' does not say whom the character plays"), chat.id
+        )
+    # One file that is read in two ways makes two conversations.
+    reading = "" if chat.is_group else ":group" if given["group"] else f":{digest(given['user_id'])[:6]}"
+    address = Address(character.ref, job.options.get("conversation") or chat.id[:120] + reading)
+    known, sent = _known(job, address, given)
+    gone = (
+        sorted(known - {line.id for line in chat.lines})
+        if chat.ids_follow_text and address.conversation.startswith(chat.id)
+        else []
+    )
+    new = []
+    for row in _rows(chat, own or "", given, job.zone(character)):
+        # What the character sent here itself has another id in the export.
+        if row["message_id"] not in known and not (row["role"] == Role.CHARACTER and row["text"] in sent):
+            known.add(row["message_id"])
+            new.append(row)
+    if job.options.get("replace"):
+        job.updated["messages"] += len(gone)
+    else:
+        while gone:
+            job.skipped.add(_("Messages that the file no longer has. 'replace' removes them"), gone.pop())
+    job.note("conversations", address.conversation)
+    job.added["messages"] += len(new)
+    job.unchanged["messages"] += len(chat.lines) - len(new)
+    return _Plan(address, given, new, gone)
+
+
+def _known(job: Job, address: Address, given: dict[str, Any]) -> tuple[set[str], set[str]]:
+    """The ids of its messages that are no replies, and the texts of those that are."""
+    if not (conversation := lookup(job.access, address)):
+        return set(), set()
+    if (conversation.person and conversation.person.ref) != given.get("user_id"):
+        message = f"'{address.conversation}' exists with other users. Erase it, or name another conversation."
+        raise Problem.at("conversation", message, Reason.CONVERSATION_DIFFERS)
+    others, replies = conversation.messages.filter(reply_ref=""), conversation.messages.exclude(reply_ref="")
+    return set(others.values_list("ref", flat=True)), set(replies.values_list("document__text", flat=True))
+
+
+def _rows(chat: Chat, own: str, given: dict[str, Any], zone: tzinfo) -> list[dict[str, Any]]:
+    rows, at = [], next((line.at for line in chat.lines if line.at), None)
+    for line in chat.lines:
+        at = line.at or at
+        row = {
+            "message_id": line.id,
+            "role": Role.CHARACTER,
+            "text": line.text,
+            "sent_at": at and in_zone(at, zone),
+        }
+        if line.speaker_id != own:
+            user_id = given.get("user_id", line.speaker_id)
+            row |= {"role": Role.USER, "user_id": user_id, "user_name": line.speaker[: limits.NAME_LENGTH]}
+        rows.append(row)
+    return rows
+
+
+def _write(job: Job, plans: Sequence[_Plan]) -> None:
+    total = sum(len(plan.new) for plan in plans)
+    with transaction.atomic() if total <= BATCH else nullcontext(), staging() as staged:
+        written: list[tuple[Conversation, list[Message]]] = []
+        for plan in plans:
+            written.append(_stage(job, plan, staged, sum(len(messages) for _c, messages in written), total))
+        with transaction.atomic():
+            for conversation, _messages in sorted(written, key=lambda pair: pair[0].pk):
+                lock_conversation(conversation)
+            for plan, (conversation, _messages) in zip(plans, written, strict=True):
+                for refs in batches(plan.gone):
+                    remove_messages(
+                        conversation, conversation.messages.filter(ref__in=refs, starts_turn=False)
+                    )
+            staged.publish()
+            for conversation, messages in written:
+                if messages:
+                    store_messages(conversation, messages)
+
+
+def _stage(
+    job: Job, plan: _Plan, staged: Staging, done: int, total: int
+) -> tuple[Conversation, list[Message]]:
+    conversation, _created = open_conversation(job.access, plan.address, plan.given)
+    writer = MessageBuilder(
+        job.access, conversation, plan.given, ensure_scene(job.access, job.options.get("scene"))
+    )
+    messages: list[Message] = []
+    for rows in batches(plan.new, BATCH):
+        batch = [writer.message(row, row["message_id"], new_document(row["text"]), "user") for row in rows]
+        for message in batch:
+            place_message(conversation, message)
+            message.document.scope_id = conversation.scope_id or 0
+        with transaction.atomic():
+            staged.add([message.document for message in batch])
+        messages += batch
+        job.progress(done + len(messages), total)
+    return conversation, messages

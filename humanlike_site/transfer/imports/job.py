@@ -1,0 +1,85 @@
+"""What an import is asked to do, and what it reports."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from datetime import tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from rest_framework import serializers
+
+from humanlike_site.transfer.formats.skipped import Skipped
+from humanlike_site.transfer.formats.times import DATE_ORDERS
+from memory.characters.models import Character
+from memory.core.access.rights import Access
+from memory.core.api.fields import Choice, Name, Ref, Zone
+from memory.core.api.serializers import StrictSerializer
+from memory.core.errors import Problem
+
+
+class ImportOptions(StrictSerializer):
+    """The same for the command, the admin and the API."""
+
+    character = Ref(
+        required=False, help_text="Whom it is for. A card's or a SillyTavern chat's name by default."
+    )
+    novel = Ref(required=False, help_text="A manuscript's id. The file's name by default.")
+    user = Ref(required=False, help_text="Whose chat it is, or whom memories with no userId are about.")
+    scene = Ref(required=False, help_text="The scene that the chat, the memories or the lore belong to.")
+    conversation = Ref(required=False, help_text="The id for a chat. One from the file by default.")
+    speaker = Name(required=False, help_text="The name or id, in a chat, of whom the character plays.")
+    timezone = Zone(required=False, help_text="For times with no zone. The character's by default.")
+    date_order = Choice(
+        DATE_ORDERS, required=False, help_text="What 01/02/2026 means, if the file does not show."
+    )
+    chat = Name(required=False, help_text="Of a file with several chats, only the one with this name or id.")
+    public = serializers.BooleanField(
+        default=False, help_text="Confirms that every user may hear the rows that have no user."
+    )
+    replace = serializers.BooleanField(default=False, help_text="Overwrite what is there with other values.")
+    dry_run = serializers.BooleanField(
+        default=False, help_text="Report what would happen, and change nothing."
+    )
+
+
+@dataclass
+class Job:
+    access: Access
+    name: str
+    options: dict[str, Any]
+    # Called with how many rows are written, and how many there are.
+    progress: Callable[[int, int], None] = lambda done, total: None
+    format: str = ""
+    # The ids of what it goes into.
+    targets: dict[str, list[str]] = field(default_factory=dict)
+    added: Counter[str] = field(default_factory=Counter)
+    updated: Counter[str] = field(default_factory=Counter)
+    unchanged: Counter[str] = field(default_factory=Counter)
+    skipped: Skipped = field(default_factory=Skipped)
+
+    @property
+    def dry_run(self) -> bool:
+        return bool(self.options.get("dry_run"))
+
+    def character(self, fallback: str | None = None) -> Character:
+        """Unsaved if it is new."""
+        if not (ref := self.options.get("character") or fallback):
+            raise Problem.at("character", "Name the character that this file is for.")
+        self.access.require_character(ref)
+        self.note("characters", ref)
+        named = {"workspace_id": self.access.workspace_id, "ref": ref}
+        return Character.objects.filter(**named).first() or Character(**named)
+
+    def zone(self, character: Character) -> tzinfo:
+        return ZoneInfo(self.options.get("timezone") or character.timezone)
+
+    def note(self, kind: str, ref: str) -> None:
+        if ref not in self.targets.setdefault(kind, []):
+            self.targets[kind].append(ref)
+
+    def report(self) -> dict[str, Any]:
+        counts = {name: dict(+getattr(self, name)) for name in ("added", "updated", "unchanged")}
+        targets = {kind: self.targets.get(kind, []) for kind in ("characters", "conversations", "novels")}
+        skipped = [asdict(skip) for skip in self.skipped.values()]
+        return {"format": self.format, "dry_run": self.dry_run, **targets, **counts, "skipped": skipped}

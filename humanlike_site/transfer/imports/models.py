@@ -1,0 +1,61 @@
+from django.db import models
+from django.utils.timezone import now
+from django.utils.translation import gettext_lazy as _
+
+from memory.characters.models import Character
+from memory.core import limits
+from memory.core.access.models import Scoped, Workspace
+
+
+class StoredCard(models.Model):
+    """The card that a character came from, so that an export loses none of its fields."""
+
+    character = models.OneToOneField(Character, models.CASCADE, primary_key=True, related_name="card")
+    whole = models.JSONField()
+    picture = models.BinaryField(default=b"")
+
+    def __str__(self) -> str:
+        return f"card {self.pk}"
+
+
+class Upload(Scoped):
+    """A file from the admin, which a worker imports while the page shows how far it is."""
+
+    workspace_path = "workspace"
+    character_path = None
+
+    class State(models.TextChoices):
+        RUNNING = "running", _("running")
+        CHECKED = "checked", _("checked, and not imported")
+        DONE = "done", _("imported")
+        FAILED = "failed", _("failed")
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, verbose_name=_("workspace"))
+    name = models.CharField(_("file"), max_length=limits.NAME_LENGTH)
+    actor = models.CharField(_("by"), max_length=limits.NAME_LENGTH)
+    options = models.JSONField(default=dict)
+    state = models.CharField(_("state"), max_length=7, choices=State.choices, default=State.RUNNING)
+    # While it is running: when a worker may take it on. One that has done so keeps pushing this ahead.
+    due_at = models.DateTimeField(null=True, default=now)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    percent = models.PositiveSmallIntegerField(default=0)
+    report = models.JSONField(default=dict)
+    error = models.TextField(blank=True, default="")
+    created_at = models.DateTimeField(_("created"), default=now)
+
+    class Meta:
+        verbose_name = _("import")
+        verbose_name_plural = _("imports")
+
+    def __str__(self) -> str:
+        return f"{self._meta.verbose_name} {self.pk}"
+
+
+class UploadedBytes(models.Model):
+    """Apart from its upload, whose every update SQLite would otherwise write with the whole file."""
+
+    upload = models.OneToOneField(Upload, models.CASCADE, primary_key=True, related_name="file")
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"file {self.pk}"

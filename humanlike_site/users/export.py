@@ -1,0 +1,55 @@
+from typing import Any
+
+from context.conversations.models import Conversation, Message
+from context.conversations.serializers import ConversationOut
+from context.messages.serializers import MessageOut
+from humanlike_site.users.services import conversations_with
+from memory.characters.models import Person
+from memory.core.access.models import Right
+from memory.core.access.rights import Access
+from memory.core.api.fields import rfc3339
+from memory.core.api.views import render
+from memory.history.serializers import ChangeOut
+from memory.memories.models import Memory
+from memory.memories.serializers import MemoryOut
+from replies.delivery.serializers import ReplyOut
+from replies.events.log import frame
+from replies.events.models import Event
+
+
+def export_user(access: Access, person: Person) -> dict[str, Any]:
+    access.require(Right.READ)
+    conversations = conversations_with(access, person).select_related("character", "person", "scene")
+    memories = access.scope(Memory.objects.filter(person=person)).select_related(
+        "character", "person", "scene"
+    )
+    return {
+        "user_id": person.ref,
+        "first_seen_at": rfc3339(person.created_at),
+        "conversations": [_conversation(conversation, person) for conversation in conversations],
+        "memories": [
+            _memory(memory) for memory in memories.prefetch_related("evidence", "changes").order_by("pk")
+        ],
+        "events": [
+            frame(event) for event in access.scope(Event.objects.filter(person=person.pk)).order_by("seq")
+        ],
+    }
+
+
+def _conversation(conversation: Conversation, person: Person) -> dict[str, Any]:
+    messages = Message.objects.filter(conversation=conversation, document__person=person).select_related(
+        "document", "author"
+    )
+    return render(ConversationOut, conversation) | {
+        "messages": [render(MessageOut, message) for message in messages.order_by("document__at", "pk")],
+        "replies": [
+            render(ReplyOut, reply) for reply in conversation.replies.filter(concerns=person).order_by("pk")
+        ],
+    }
+
+
+def _memory(memory: Memory) -> dict[str, Any]:
+    changes = [
+        render(ChangeOut, change) for change in sorted(memory.changes.all(), key=lambda change: change.pk)
+    ]
+    return render(MemoryOut, memory) | {"deleted": memory.deleted, "changes": changes}

@@ -1,0 +1,1 @@
+"""Keeps released Python names importable after they move."""

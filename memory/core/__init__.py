@@ -1,0 +1,1 @@
+"""What every app shares. It knows nothing of characters or memories."""

@@ -1,0 +1,1 @@
+"""Workspaces, API keys, rights and rate limits, and the admin classes that obey them."""

@@ -1,0 +1,186 @@
+"""The base of every admin page: rows, choices, filters and actions all stay within the user's reach."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
+
+from django.contrib import admin, messages
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db import models
+from django.forms import ModelChoiceField
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
+from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminTextareaWidget
+
+from memory.core.access.models import Scoped
+from memory.core.access.rights import Access
+from memory.core.errors import Problem
+from memory.core.forms import Unchanged
+
+
+def access_of(request: HttpRequest) -> Access:
+    if not hasattr(request, "access"):
+        request.access = Access.of_staff(cast(User, request.user))  # type: ignore[attr-defined]
+    return cast(Access, request.access)  # type: ignore[attr-defined]
+
+
+def _owned_by(owner: type[models.Model], back: str = "") -> Iterator[tuple[type[models.Model], str]]:
+    """The models with admin pages that are deleted with this one, each with its lookup back to it."""
+    for relation in owner._meta.related_objects:
+        model: Any = relation.related_model
+        if (
+            relation.on_delete is models.CASCADE
+            and admin.site.is_registered(model)
+            and model.workspace_path.split("__")[0] == relation.field.name
+        ):
+            yield model, f"{relation.field.name}{back}"
+            yield from _owned_by(model, f"__{relation.field.name}{back}")
+
+
+class ScopedFilter(admin.RelatedFieldListFilter):
+    """Django's own filter would list every workspace's names."""
+
+    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[Any]:
+        rows = access_of(request).scope(field.related_model._default_manager.all())
+        # The newest, and the chosen one. There may be a million users.
+        chosen = [pk for pk in self.lookup_val or () if pk.isdecimal() and len(pk) < 19]
+        listed = {
+            row.pk: str(row)
+            for row in (*rows.order_by("-pk")[:50], *(rows.filter(pk__in=chosen) if chosen else ()))
+        }
+        return sorted(listed.items(), key=lambda choice: choice[1])
+
+    def has_output(self) -> bool:
+        # Django drops a filter that has one choice, and then ignores it in a link too.
+        return True
+
+
+class ScopedAdmin(ModelAdmin):
+    # Chosen when a row is added, and shown read-only after.
+    fixed_fields: tuple[str, ...] = ()
+    warn_unsaved_form = True
+    # Whether agents may use it. Say no for a page that gives access or shows a secret.
+    operable = True
+    # Pages of its own under a row, by name and label. `NAME_page(request, row)` serves each.
+    extra_pages: dict[str, Any] = {}
+    change_form_before_template = "admin/form_top.html"
+    formfield_overrides = {models.TextField: {"widget": UnfoldAdminTextareaWidget({"rows": 4})}}
+    list_per_page = 50
+    show_full_result_count = False
+
+    def row_state(self, row: Any) -> dict[str, Any]:
+        """What an agent is told of a row, besides its columns."""
+        return {"id": row.ref} if hasattr(row, "ref") else {}
+
+    def related_pages(self, row: Any) -> list[tuple[str, Any, str]]:
+        """Links at the top of a row's page: each an id for agents, a label and an address."""
+        view = f"admin:{self.opts.app_label}_{self.opts.model_name}"
+        return [
+            (name, label, reverse(f"{view}_{name}", args=[row.pk]))
+            for name, label in self.extra_pages.items()
+        ]
+
+    def get_urls(self) -> list[URLPattern]:
+        def serve(request: HttpRequest, pk: str, name: str) -> HttpResponse:
+            if not self.has_view_permission(request) or (
+                request.method == "POST" and not self.has_operate_permission(request)
+            ):
+                raise PermissionDenied
+            if (row := self.get_object(request, pk)) is None:
+                raise Http404
+            return cast(HttpResponse, getattr(self, f"{name}_page")(request, row))
+
+        view, prefix = self.admin_site.admin_view(serve), f"{self.opts.app_label}_{self.opts.model_name}"
+        own = [path(f"<pk>/{name}/", view, {"name": name}, f"{prefix}_{name}") for name in self.extra_pages]
+        return [*own, *super().get_urls()]
+
+    def show(
+        self, request: HttpRequest, row: Any, template: str, title: Any, context: dict[str, Any]
+    ) -> HttpResponse:
+        shared = {**self.admin_site.each_context(request), "opts": self.opts, "original": row, "title": title}
+        return TemplateResponse(request, template, shared | context)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        # A limited key could not choose the workspace.
+        is_barred = access_of(request).characters is not None and self.model.workspace_path == "workspace"
+        return not is_barred and bool(super().has_add_permission(request))
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest) -> bool:
+        """Only what filters and our links use. Django would take any, such as a regular expression."""
+        is_plain = "__" not in lookup or lookup.endswith(("__exact", "__isnull"))
+        return is_plain and bool(super().lookup_allowed(lookup, value, request))
+
+    def has_operate_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """For actions, such as cancelling, that a row with no form may have too."""
+        return bool(super().has_change_permission(request))
+
+    def get_form(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, **kwargs)
+        return type(form.__name__, (Unchanged, form), {}) if obj else form
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        context["related_pages"] = self.related_pages(context["original"]) if context["original"] else []
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def get_queryset(self, request: HttpRequest) -> models.QuerySet:
+        return access_of(request).scope(super().get_queryset(request))
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> tuple[str, ...]:
+        return (*super().get_readonly_fields(request, obj), *(self.fixed_fields if obj else ()))
+
+    def formfield_for_foreignkey(
+        self, db_field: Any, request: HttpRequest, **kwargs: Any
+    ) -> ModelChoiceField:
+        if issubclass(db_field.related_model, Scoped):
+            kwargs["queryset"] = access_of(request).scope(db_field.related_model._default_manager.all())
+            if db_field.name == "workspace" and len(ids := access_of(request).workspace_ids) == 1:
+                kwargs["initial"] = ids[0]
+        return cast(ModelChoiceField, super().formfield_for_foreignkey(db_field, request, **kwargs))
+
+    def delete_queryset(self, request: HttpRequest, queryset: models.QuerySet) -> None:
+        for row in queryset:
+            self.delete_model(request, row)
+
+    def get_deleted_objects(
+        self, objs: Iterable[models.Model], request: HttpRequest
+    ) -> tuple[list[str], dict[str, int], set[str], list[str]]:
+        # Django would load and list every message under a character before asking "are you sure?".
+        rows = list(objs)
+        counts = {self.opts.verbose_name_plural: len(rows)}
+        for model, lookup in _owned_by(self.model):
+            if count := model._default_manager.filter(**{f"{lookup}__in": rows}).count():
+                counts[model._meta.verbose_name_plural] = count
+        return [str(row) for row in rows], counts, set(), []
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        # SQLite fails on a number past 64 bits, where it should find nothing.
+        return super().get_object(request, object_id, from_field) if len(object_id) < 19 else None
+
+    def show_once(self, request: HttpRequest, title: object, secret: str) -> HttpResponse:
+        # A page, not a message: messages travel in a cookie.
+        return self.show(request, None, "admin/secret.html", title, {"secret": secret})
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return cast(HttpResponse, super().changeform_view(request, *args, **kwargs))
+        except Problem as problem:
+            # Forms check first, so this is a race with another writer. Nothing was saved.
+            messages.error(request, problem.message)
+            return HttpResponseRedirect(request.get_full_path())
+
+
+class RecordAdmin(ScopedAdmin):
+    """Rows that the service writes, and people only read."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False

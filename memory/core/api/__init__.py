@@ -1,0 +1,1 @@
+"""The base of the HTTP API: views, serializers, the JSON parser, errors and the schema."""

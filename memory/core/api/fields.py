@@ -1,0 +1,116 @@
+"""Serializer fields that refuse a wrong JSON type where DRF's own would convert it."""
+
+import json
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from rest_framework import serializers
+
+from memory.core import limits
+from memory.language.zones import validate_zone
+from memory.refs import validate_ref
+
+# For a field that may be left out, or be null to restore its default.
+OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
+_RFC_3339 = re.compile(r"[1-8]\d{3}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)", re.ASCII)
+
+
+class Text(serializers.CharField):
+    default_error_messages = {"invalid": "Must be a string."}
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"max_length": limits.TEXT_LENGTH, "trim_whitespace": False, **kwargs})
+
+    def to_internal_value(self, data: Any) -> str:
+        if not isinstance(data, str):
+            self.fail("invalid")
+        if not self.allow_blank and not data.strip():
+            self.fail("blank")
+        return data
+
+
+class Name(Text):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"max_length": limits.NAME_LENGTH, "allow_blank": True, **kwargs})
+
+
+class Zone(Text):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(max_length=64, validators=[validate_zone], **kwargs)
+
+
+class Ref(serializers.CharField):
+    default_error_messages = {"invalid": "An id is a string or a number."}
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(max_length=limits.ID_LENGTH, trim_whitespace=False, **kwargs)
+
+    def to_internal_value(self, data: Any) -> str:
+        ref = super().to_internal_value(data)
+        validate_ref(ref)
+        return ref
+
+
+class Flag(serializers.BooleanField):
+    def to_internal_value(self, data: Any) -> bool:
+        if not isinstance(data, bool):
+            raise serializers.ValidationError("Must be true or false.")
+        return data
+
+
+class Integer(serializers.IntegerField):
+    def to_internal_value(self, data: Any) -> int:
+        if isinstance(data, bool | str):
+            self.fail("invalid")
+        return super().to_internal_value(data)
+
+
+class Number(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        if isinstance(data, bool | str):
+            self.fail("invalid")
+        return super().to_internal_value(data)
+
+
+class Choice(serializers.ChoiceField):
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, str) or data not in self.choices:
+            raise serializers.ValidationError(f"Must be one of {', '.join(self.choices)}.")
+        return data
+
+
+class Time(serializers.DateTimeField):
+    def to_internal_value(self, value: Any) -> datetime:
+        try:
+            if isinstance(value, str) and _RFC_3339.fullmatch(value):
+                return datetime.fromisoformat(value.upper()).astimezone(UTC)
+        except ValueError as error:
+            raise serializers.ValidationError(f"Not a real time: {error}.") from None
+        raise serializers.ValidationError("Must be RFC 3339 with a zone, such as 2026-03-02T09:00:00Z.")
+
+    def to_representation(self, value: datetime) -> str:
+        return rfc3339(value)
+
+
+def rfc3339(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+class Data(serializers.DictField):
+    """Any JSON object that is no longer than a text."""
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        if len(json.dumps(data, ensure_ascii=False)) > limits.TEXT_LENGTH:
+            raise serializers.ValidationError(f"Is longer than {limits.TEXT_LENGTH:,} characters.")
+        return super().to_internal_value(data)
+
+
+class Unset(serializers.CharField):
+    """An output that is stored as an empty string when there is none, and shown as null."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(allow_null=True, **kwargs)
+
+    def to_representation(self, value: str) -> Any:
+        return value or None

@@ -1,0 +1,61 @@
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import IO, Any
+
+from rest_framework.parsers import BaseParser
+
+from memory.core import limits
+from memory.core.errors import Problem, Reason
+
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+_TOO_DEEP = f"The body is nested more than {limits.JSON_DEPTH} levels deep."
+
+
+class StrictJSONParser(BaseParser):
+    """JSON that every database can store, checked once so that no field has to."""
+
+    media_type = "application/json"
+
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
+        return parse_json(stream.read(limits.JSON_BYTES + 1))
+
+
+def too_large(limit: int) -> Problem:
+    return Problem(Reason.TOO_LARGE, f"The body is larger than {limit // 2**20} MB.")
+
+
+def parse_json(raw: bytes) -> Any:
+    if len(raw) > limits.JSON_BYTES:
+        raise too_large(limits.JSON_BYTES)
+    try:
+        value = json.loads(raw.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise Problem(Reason.INVALID_JSON, f"The body is not UTF-8, at byte {error.start}.") from None
+    except RecursionError:
+        raise Problem(Reason.INVALID_JSON, _TOO_DEEP) from None
+    except ValueError as error:
+        raise Problem(Reason.INVALID_JSON, f"The body is not JSON: {error}.") from None
+    check_storable(value)
+    return value
+
+
+def check_storable(value: Any, path: str = "", depth: int = 0) -> None:
+    if isinstance(value, str):
+        if found := _UNSTORABLE.search(value):
+            what = "a NUL character" if found[0] == "\x00" else "a lone surrogate"
+            raise Problem.at(path or "body", f"Holds {what} at position {found.start()}.")
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise Problem.at(path or "body", "Must be a finite number.")
+    elif isinstance(value, dict | list) and depth >= limits.JSON_DEPTH:
+        raise Problem(Reason.INVALID_JSON, _TOO_DEEP)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            check_storable(key, path)
+            check_storable(item, f"{path}.{key}" if path else key, depth + 1)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            check_storable(item, f"{path}[{index}]", depth + 1)

@@ -1,0 +1,1 @@
+"""The PostgreSQL backend, whose pool fails fast while the server is down."""

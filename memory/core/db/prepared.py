@@ -1,0 +1,143 @@
+"""Queries that run on every turn or chunk, with their SQL built once.
+
+The ORM spends ten times as long building a small query as the database spends answering it. This leans
+on Django's compiler, which is why requirements.txt holds Django to one release series.
+"""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import cache, cached_property
+from inspect import signature
+from typing import Any, Generic, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db.models.query import ModelIterable, get_related_populators
+
+from memory.core.db.queries import batches, hot_cursor
+
+Row = TypeVar("Row")
+# What every database driver takes as it is.
+_PLAIN = {str, int, float, bool, bytes}
+Argument = str | float | datetime | None
+
+
+class _Placeholder(models.Expression):
+    """Stands where an argument will go, or a list of the first `size` of them."""
+
+    def __init__(self, place: int, size: int = 0) -> None:
+        super().__init__(output_field=models.Field())
+        self.place, self.size = place, size
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        if self.size:
+            return f"({', '.join(['%s'] * self.size)})", [_Placeholder(place) for place in range(self.size)]
+        return "%s", [self]
+
+
+class Prepared(Generic[Row]):
+    """Decorates a function from plain values to a queryset of models, or of `values_list` tuples."""
+
+    def __init__(self, build: Callable[..., models.QuerySet[Any, Row]]) -> None:
+        self._build = build
+
+    def __call__(self, *arguments: Argument) -> list[Row]:
+        sql, parameters, convert = self._compiled
+        connection = connections[DEFAULT_DB_ALIAS]
+        adapt = connection.ops.adapt_datetimefield_value
+        values = [adapt(value) if isinstance(value, datetime) else value for value in arguments]
+        with hot_cursor() as cursor:
+            cursor.execute(sql, [values[p.place] if isinstance(p, _Placeholder) else p for p in parameters])
+            return [convert(list(row)) for row in cursor.fetchall()]
+
+    def first(self, *arguments: Argument) -> Row | None:
+        return next(iter(self(*arguments)), None)
+
+    @cached_property
+    def _compiled(self) -> tuple[str, Sequence[Any], Callable[[list[Any]], Any]]:
+        rows: Any = self._build(*map(_Placeholder, range(len(signature(self._build).parameters))))
+        compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
+        sql, parameters = compiler.as_sql()
+        converters = compiler.get_converters([column[0] for column in compiler.select])
+        finish = _model_maker(compiler) if rows._iterable_class is ModelIterable else tuple
+
+        def convert(row: list[Any]) -> Any:
+            for place, (functions, expression) in converters.items():
+                for function in functions:
+                    row[place] = function(row[place], expression, compiler.connection)
+            return finish(row)
+
+        return sql, parameters, convert
+
+
+class PreparedIn(Generic[Row]):
+    """The same, for a function of a list of ids. The list is padded, so a few sizes serve every length."""
+
+    def __init__(self, build: Callable[[Any], models.QuerySet[Any, Row]]) -> None:
+        self._of_size = cache(lambda size: Prepared(lambda: build(_Placeholder(0, size))))
+
+    def __call__(self, ids: Sequence[int]) -> list[Row]:
+        size = 1 << (len(ids) - 1).bit_length()
+        return self._of_size(size)(*ids, *[0] * (size - len(ids))) if ids else []
+
+
+def _model_maker(compiler: Any) -> Callable[[list[Any]], Any]:
+    model, places = compiler.klass_info["model"], compiler.klass_info["select_fields"]
+    names = [compiler.select[place][0].target.attname for place in places]
+    related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
+
+    def make(row: list[Any]) -> Any:
+        instance = model.from_db(DEFAULT_DB_ALIAS, names, [row[place] for place in places])
+        for populator in related:
+            populator.populate(row, instance)
+        return instance
+
+    return make
+
+
+def insert(instances: Sequence[models.Model]) -> None:
+    """`bulk_create` for instances of one model, whose foreign keys are set by id or to saved rows."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    start, placeholders, end, fields = _insertion(type(instances[0]))
+    with hot_cursor() as cursor:
+        for batch in batches(instances):
+            values = [
+                _stored(field, getattr(row, field.attname), connection) for row in batch for field in fields
+            ]
+            cursor.execute(f"{start} {', '.join([placeholders] * len(batch))} {end}", values)
+            # SQLite does not promise the order of what is returned, but gives out ids in the order of the rows.
+            ids = sorted(cursor.fetchall()) if end else [(row.pk,) for row in batch]
+            for row, (pk,) in zip(batch, ids, strict=True):
+                row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
+
+
+def update(instance: models.Model, **values: Any) -> None:
+    """Sets fields on an instance and on its row."""
+    connection, meta = connections[DEFAULT_DB_ALIAS], instance._meta
+    fields: list[Any] = [meta.get_field(name) for name in values]
+    for name, value in values.items():
+        setattr(instance, name, value)
+    assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
+    with hot_cursor() as cursor:
+        cursor.execute(
+            f'UPDATE "{meta.db_table}" SET {assignments} WHERE "{meta.pk.column}" = %s',
+            [*(_stored(f, getattr(instance, f.attname), connection) for f in fields), instance.pk],
+        )
+
+
+@cache
+def _insertion(model: Any) -> tuple[str, str, str, list[Any]]:
+    meta = model._meta
+    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    end = f'RETURNING "{meta.pk.column}"' if meta.auto_field else ""
+    return (
+        f'INSERT INTO "{meta.db_table}" ({columns}) VALUES',
+        f"({', '.join(['%s'] * len(fields))})",
+        end,
+        fields,
+    )
+
+
+def _stored(field: Any, value: Any, connection: Any) -> Any:
+    is_plain = value is None or (type(value) in _PLAIN and not isinstance(field, models.JSONField))
+    return value if is_plain else field.get_db_prep_save(value, connection)

@@ -1,0 +1,1 @@
+"""The SQLite backend, whose writers take turns, and its write-ahead log."""

@@ -1,0 +1,89 @@
+"""The model that HUMANLIKE_EMBEDDINGS names. It loads in the background, and search goes on without it."""
+
+import logging
+import threading
+import time
+import zlib
+from functools import cache
+from urllib.parse import urlsplit
+
+from django.conf import settings
+
+from memory.embeddings.embedder import Embedder, Vectors
+from memory.embeddings.local import LocalModel
+from memory.embeddings.remote import RemoteModel
+from memory.redaction.rules import redactor
+
+logger = logging.getLogger(__name__)
+_RETRY_SECONDS = (5, 600)
+
+
+class EmbeddingBackend:
+    def __init__(self, source: str, remote_model: str) -> None:
+        self._source, self._remote_model = source, remote_model
+        self._is_remote = source.startswith(("http://", "https://"))
+        self.state = "off" if source.lower() == "off" else "loading"
+        self.name = None if self.state == "off" else self._public_name()
+        # Stored with each vector, so that two models' vectors are never compared.
+        self.code = zlib.crc32(self.name.encode()) + 1 if self.name else 0
+        self.embedder: Embedder | None = None
+        self.error = ""
+        self._loading = threading.Lock()
+        self._retry_at, self._retry_seconds = 0.0, _RETRY_SECONDS[0]
+
+    def load_in_background(self) -> None:
+        if self._is_due() and not self._loading.locked():
+            threading.Thread(target=self.load, name="model", daemon=True).start()
+
+    def load(self) -> None:
+        with self._loading:
+            if not self._is_due():
+                return
+            try:
+                if self._is_remote:
+                    self.embedder = Embedder(
+                        RemoteModel(self._source, self._remote_model, settings.HUMANLIKE_EMBEDDINGS_KEY)
+                    )
+                else:
+                    self.embedder = Embedder(LocalModel(self._source))
+            except Exception as error:
+                self._fail(error)
+            else:
+                self.state, self.error = "ready", ""
+
+    def embed(self, texts: list[str]) -> Vectors | None:
+        """None if there is no model just now. The status says why."""
+        if not (embedder := self.embedder):
+            return None
+        try:
+            vectors = embedder.embed(texts)
+        except Exception as error:
+            self._fail(error)
+            return None
+        self._retry_seconds = _RETRY_SECONDS[0]
+        return vectors
+
+    def outgoing(self, text: str, workspace_id: int) -> str:
+        return redactor(workspace_id)(text) if self._is_remote else text
+
+    def _is_due(self) -> bool:
+        return self.state in ("loading", "unavailable") and time.monotonic() >= self._retry_at
+
+    def _fail(self, error: Exception) -> None:
+        self.embedder, self.state = None, "unavailable"
+        self.error = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"[:300]
+        self._retry_at = time.monotonic() + self._retry_seconds
+        self._retry_seconds = min(self._retry_seconds * 2, _RETRY_SECONDS[1])
+        logger.warning("The embedding model is unavailable, so recall goes by keyword: %s", self.error)
+
+    def _public_name(self) -> str:
+        if not self._is_remote:
+            return self._source
+        return f"{self._remote_model or 'default'} at {urlsplit(self._source).netloc.rpartition('@')[2]}"
+
+
+def get_backend() -> EmbeddingBackend:
+    return _backend(settings.HUMANLIKE_EMBEDDINGS, settings.HUMANLIKE_EMBEDDINGS_MODEL)
+
+
+_backend = cache(EmbeddingBackend)

@@ -1,0 +1,43 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from memory.characters.models import Scene
+from memory.core.api.fields import Time, Unset
+from memory.core.api.views import list_of
+from memory.history.models import Change
+
+# A snapshot is kept under the model's names. The rest differ from the API's only by their case.
+_NAMES = {
+    "at": "interactionTime",
+    "chosen_type": "relationshipType",
+    "related_ref": "relatedCharacterId",
+    "scene_id": "eraId",
+    "session_ref": "interactionSessionId",
+    "source_ref": "sourceId",
+    "user_data": "userRelatedData",
+}
+
+
+class StateOut(serializers.DictField):
+    def to_representation(self, value: dict[str, Any]) -> dict[str, Any]:
+        if scene_id := value.get("scene_id"):
+            value = value | {"scene_id": Scene.objects.get(pk=scene_id).ref}
+        return {
+            _NAMES.get(name) or name[0] + name.title().replace("_", "")[1:]: item
+            for name, item in value.items()
+        }
+
+
+class ChangeOut(serializers.Serializer):
+    id = serializers.CharField(source="ref")
+    action = serializers.ChoiceField(Change.Action.values)
+    actor = serializers.CharField(help_text="A key's name, a staff member, or 'extraction'.")
+    via = serializers.CharField(help_text="api, admin, agent or system")
+    reason = Unset()
+    before = StateOut(allow_null=True)
+    after = StateOut()
+    timestamp = Time(source="at")
+
+
+CHANGE_LIST = list_of("changes", ChangeOut)

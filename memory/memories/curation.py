@@ -1,0 +1,79 @@
+"""What a curator does to several memories at once."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils.translation import gettext as _
+
+from memory.characters.models import Character
+from memory.core.access.rights import Access
+from memory.core.errors import Problem, Reason
+from memory.memories.models import Memory
+from memory.memories.search import Search, rank_memories
+from memory.memories.services import edit_memory
+from memory.search.models import Document
+
+_AUDIENCE = ("character_id", "kind", "person_id", "scene_id", "group", "shareable", "inheritable")
+_ALIKE = 0.6
+_MOST_CHARACTERS = 20
+
+
+@transaction.atomic
+def merge(access: Access, memories: Sequence[Memory]) -> Memory:
+    """Keeps the active one that says most, with all their tags and the highest importance."""
+    if len(memories) < 2:
+        raise Problem(Reason.INVALID, _("Select at least two memories to merge."))
+    if len({tuple(getattr(memory, name) for name in _AUDIENCE) for memory in memories}) > 1:
+        raise Problem(Reason.INVALID, _("Only memories that the same people may know can be merged."))
+    kept, *others = sorted(memories, key=lambda m: (m.status != Memory.Status.ACTIVE, -len(m.content), m.pk))
+    values = {
+        "tags": list(dict.fromkeys(tag for memory in (kept, *others) for tag in memory.tags)),
+        "importance": max((memory.importance for memory in memories), key=Memory.Importance.values.index),
+    }
+    edit_memory(access, kept, values, f"Merged with {', '.join(map(str, others))}.")
+    for memory in others:
+        edit_memory(access, memory, {"status": Memory.Status.SUPERSEDED}, f"Merged into {kept}.")
+    return kept
+
+
+def likely_duplicates(access: Access, memory: Memory) -> list[Memory]:
+    search = Search(
+        memory.content,
+        memory.person.ref if memory.person else None,
+        types=[memory.kind],
+        min_relevance=_ALIKE,
+        distinct=False,
+    )
+    found = [hit.document_id for hit in rank_memories(access, memory.character, search)]
+    return list(Memory.objects.filter(document__in=found).exclude(pk=memory.pk)[:5])
+
+
+def with_twins(memories: QuerySet[Memory]) -> QuerySet[Memory]:
+    """Active memories that another, known to the same people, repeats word for word."""
+    same = {
+        "scope": OuterRef("document__scope"),
+        "digest": OuterRef("document__digest"),
+        "active": True,
+        "kind__gt": 1,
+    }
+    twins = Document.objects.filter(**same).exclude(pk=OuterRef("document"))
+    return memories.filter(Exists(twins), status=Memory.Status.ACTIVE)
+
+
+def ranked(access: Access, memories: QuerySet[Memory], query: str) -> list[int]:
+    """Their documents, best first, by the engine that recall uses."""
+    characters = Character.objects.filter(
+        Exists(memories.filter(character=OuterRef("pk")).order_by())
+    ).order_by("-updated_at")
+    search = Search(query, types=Memory.Kind.values, limit=100, distinct=False)
+    hits = [
+        hit for character in characters[:_MOST_CHARACTERS] for hit in rank_memories(access, character, search)
+    ]
+    return [hit.document_id for hit in sorted(hits, key=lambda hit: -hit.score)[:200]]
+
+
+def awaiting_review(memories: QuerySet[Memory]) -> QuerySet[Memory]:
+    return memories.filter(
+        source=Memory.EXTRACTED, status=Memory.Status.ACTIVE, reviewed=False, deleted=False
+    )

@@ -1,0 +1,84 @@
+"""Every change to a memory. Each is recorded, and reaches its document."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from memory.characters.models import Character
+from memory.core.access.models import Right
+from memory.core.access.rights import Access
+from memory.core.errors import Problem
+from memory.history.recording import apply, record
+from memory.memories import triggers
+from memory.memories.indexing import save_with_document
+from memory.memories.models import Memory
+from memory.refs import new_ref
+from memory.search.scopes import lock_memories
+
+
+def memories_of(character: Character) -> QuerySet[Memory]:
+    return character.memories.filter(deleted=False).select_related("person", "scene")
+
+
+def active_memories(character: Character) -> QuerySet[Memory]:
+    return memories_of(character).filter(status=Memory.Status.ACTIVE).exclude(expires_at__lte=timezone.now())
+
+
+def find_memory(rows: QuerySet[Memory], ref: str) -> Memory:
+    try:
+        return rows.get(ref=ref)
+    except Memory.DoesNotExist:
+        raise Problem.missing("memory", ref) from None
+
+
+@transaction.atomic
+def create_memory(access: Access, character: Character, values: Mapping[str, Any]) -> Memory:
+    access.require(Right.WRITE)
+    lock_memories(character)
+    memory = Memory(character=character, ref=new_ref("mem"), **values)
+    memory.triggers = {name: value for name, value in memory.triggers.items() if value is not None}
+    triggers.check(memory.triggers)
+    save_with_document(memory)
+    record(access, memory, None)
+    return memory
+
+
+@transaction.atomic
+def edit_memory(access: Access, memory: Memory, values: Mapping[str, Any], reason: str = "") -> None:
+    """A change by a person or their program, which extraction will not overwrite."""
+    access.require(Right.WRITE)
+    lock_memories(memory.character)
+    memory.refresh_from_db()
+    values = dict(values)
+    if "triggers" in values:
+        values["triggers"] = {
+            k: v for k, v in (memory.triggers | values["triggers"]).items() if v is not None
+        }
+        triggers.check(values["triggers"])
+    if any(
+        values.get(name, getattr(memory, name)) != getattr(memory, name) for name in ("content", "status")
+    ):
+        values["curated"] = True
+    revise_memory(access, memory, values, reason)
+
+
+def revise_memory(
+    access: Access, memory: Memory, values: Mapping[str, Any], reason: str = "", undoing: bool = False
+) -> None:
+    """Needs `lock_memories`, and a memory that was read under it."""
+    if before := apply(memory, values):
+        save_with_document(memory)
+        record(access, memory, before, reason, undoing)
+
+
+def count_access(document_ids: Collection[int]) -> None:
+    if document_ids:
+        with transaction.atomic():
+            # Rows that are being changed are skipped: a count is not worth a wait, or a deadlock.
+            free = Memory.objects.filter(document__in=document_ids).select_for_update(skip_locked=True)
+            Memory.objects.filter(pk__in=free.values("pk")).update(
+                access_count=F("access_count") + 1, accessed_at=timezone.now()
+            )

@@ -1,0 +1,43 @@
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
+
+from memory.core.access.scoped_admin import RecordAdmin, ScopedFilter, access_of
+from memory.core.errors import Problem
+from memory.history.models import Change
+from memory.undo.services import undo
+
+
+@admin.register(Change)
+class ChangeAdmin(RecordAdmin):
+    list_display = ["at", "action", "difference", "character", "actor", "via"]
+    list_filter = [("character", ScopedFilter), "action", "via"]
+    list_select_related = ["character"]
+    fields = ["at", "action", "memory", "relationship", "actor", "via", "reason", "before", "after"]
+    actions = ["undo_changes"]
+
+    @admin.display(description=_("what"))
+    def difference(self, change: Change) -> str:
+        before, after = change.before, change.after
+        if not before or after["deleted"]:
+            return Truncator(after.get("content") or after["related_ref"]).chars(120)
+        shown = {
+            name: (before.get(name), value)
+            for name, value in after.items()
+            if name not in ("curated", "reviewed")
+        }
+        return Truncator(
+            "; ".join(f"{name}: {old} → {new}" for name, (old, new) in shown.items() if old != new)
+        ).chars(200)
+
+    @admin.action(description=_("Undo the selected changes"), permissions=["operate"])
+    def undo_changes(self, request: HttpRequest, changes: QuerySet[Change]) -> None:
+        for change in changes.order_by("-pk"):
+            try:
+                undo(access_of(request), change)
+            except Problem as problem:
+                self.message_user(request, problem.message, messages.ERROR)
+            else:
+                self.message_user(request, _("Undone: %s") % self.difference(change))

@@ -1,0 +1,42 @@
+from django.db import transaction
+
+from memory.core.access.models import Right
+from memory.core.access.rights import Access
+from memory.core.errors import Problem, Reason
+from memory.history.models import Change
+from memory.history.recording import values_of
+from memory.memories.facts import settle_slot
+from memory.memories.services import revise_memory
+from memory.relationships.services import revise_relationship
+from memory.search.scopes import lock_memories
+
+
+@transaction.atomic
+def undo(access: Access, change: Change) -> Change:
+    """Puts back what a change replaced. Returns the new change, which can be undone in its turn."""
+    access.require(Right.WRITE)
+    lock_memories(change.character)
+    subject = change.memory or change.relationship
+    assert subject
+    subject.refresh_from_db()
+    if (latest := subject.changes.latest("pk")) != change:
+        raise Problem(
+            Reason.CHANGED_SINCE,
+            f"It was changed again since, by {latest.actor}. Only {latest} can be undone.",
+        )
+    values = values_of(subject, change.before or {"deleted": True})
+    if change.memory:
+        # Without this, extraction would at once redo a change of its own.
+        revise_memory(
+            access,
+            change.memory,
+            values | ({"curated": True} if change.via == "system" and change.before else {}),
+            undoing=True,
+        )
+        if (change.before or {"deleted": True})["deleted"] != change.after["deleted"]:
+            undone = subject.changes.latest("pk")
+            settle_slot(change.memory, "A change to a rival fact was undone.")
+            return undone
+    elif change.relationship:
+        revise_relationship(access, change.relationship, values, undoing=True)
+    return subject.changes.latest("pk")

@@ -1,0 +1,57 @@
+"""A character as a whole: its settings, its pacing, and what it has said."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+
+from context.conversations.models import Conversation
+from memory.characters.models import Character
+from memory.characters.services import SETTINGS, ensure_character, update_character
+from memory.core.access.models import Right
+from memory.core.access.rights import Access
+from memory.relationships.services import follow_renaming
+from replies.events.log import blank
+from replies.events.models import Event
+from replies.pacing import options
+from replies.pacing.models import CharacterPacing, overrides_of
+
+
+@transaction.atomic
+def put_character(access: Access, ref: str, given: Mapping[str, Any]) -> tuple[Character, bool]:
+    """Makes or replaces it: what is not given returns to its default."""
+    character, created = ensure_character(access, ref)
+    _update(access, character, {name: given.get(name) for name in SETTINGS})
+    _set_pacing(character, given.get("pacing"), {})
+    return character, created
+
+
+@transaction.atomic
+def patch_character(access: Access, character: Character, given: Mapping[str, Any]) -> None:
+    # This update also locks the row, so two merges of pacing cannot lose a key.
+    _update(access, character, {name: given[name] for name in SETTINGS if name in given})
+    if "pacing" in given:
+        _set_pacing(character, given["pacing"], {} if given["pacing"] is None else overrides_of(character))
+
+
+@transaction.atomic
+def delete_character(access: Access, character: Character) -> None:
+    access.require(Right.WRITE)
+    list(Conversation.objects.filter(character=character).select_for_update().order_by("pk").values("pk"))
+    blank(Event.objects.filter(workspace=character.workspace_id, character_ref=character.ref))
+    character.delete()
+
+
+def _update(access: Access, character: Character, values: Mapping[str, Any]) -> None:
+    name = character.name
+    update_character(access, character, values)
+    if character.name != name:
+        follow_renaming(character)
+
+
+def _set_pacing(character: Character, given: options.Overrides | None, kept: options.Overrides) -> None:
+    overrides = options.merged({**kept, **(given or {})})
+    options.check(overrides)
+    character.pacing, _ = CharacterPacing.objects.update_or_create(
+        character=character, defaults={"overrides": overrides}
+    )

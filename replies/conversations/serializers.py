@@ -1,0 +1,39 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from context.conversations.meta import cached_meta
+from context.conversations.models import Conversation
+from context.conversations.serializers import ConversationIn, ConversationOut
+from context.messages.serializers import MessageOut
+from context.prompts.serializers import ContextOut, ContextSwitch
+from memory.core.api.fields import Flag, Name, Ref, Text, Time
+from memory.core.api.serializers import StrictSerializer
+
+
+class ConversationWithMetaOut(ConversationOut):
+    meta = serializers.SerializerMethodField(help_text="What a message would get now.")
+
+    def get_meta(self, conversation: Conversation) -> dict[str, Any]:
+        return cached_meta(conversation)
+
+
+class EraseQuery(StrictSerializer):
+    keep_memories = serializers.BooleanField(default=False)
+
+
+class MessageIn(ConversationIn):
+    user_id = Ref()
+    text = Text()
+    user_name = Name(required=False, allow_null=True)
+    message_id = Ref(required=False, allow_null=True, help_text="Makes the request safe to repeat.")
+    sent_at = Time(required=False, allow_null=True)
+    interrupt = Flag(default=True, help_text="False for talk that is only overheard.")
+    context = ContextSwitch(required=False)  # type: ignore[assignment]
+
+
+class TurnOut(serializers.Serializer):
+    message = MessageOut()
+    meta = serializers.DictField()
+    cancelled_replies = serializers.ListField(child=serializers.CharField())
+    context = ContextOut(allow_null=True)  # type: ignore[assignment]

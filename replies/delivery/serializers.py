@@ -1,0 +1,70 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from memory.core import limits
+from memory.core.api.fields import Ref, Text, Time, Unset
+from memory.core.api.serializers import StrictSerializer
+from replies.delivery.models import Chunk, Reply
+from replies.pacing.options import PacingIn
+
+
+class Content(StrictSerializer):
+    text = Text(required=False, help_text="Split by the pacing options.")
+    chunks = serializers.ListField(
+        child=Text(),
+        required=False,
+        allow_empty=False,
+        max_length=limits.REPLY_CHUNKS,
+        help_text="In place of `text`. Cut only at the platform's limit.",
+    )
+    pacing = PacingIn(required=False, allow_null=True)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if ("text" in attrs) == ("chunks" in attrs):
+            raise serializers.ValidationError({"text": "Give either 'text' or 'chunks'."})
+        if sum(map(len, attrs.get("chunks", []))) > limits.TEXT_LENGTH:
+            raise serializers.ValidationError(
+                {"chunks": f"Hold more than {limits.TEXT_LENGTH:,} characters."}
+            )
+        return attrs
+
+
+class ReplyIn(Content):
+    reply_id = Ref(required=False, allow_null=True, help_text="Makes the request safe to repeat.")
+    in_reply_to = Ref(required=False, allow_null=True, help_text="The id of the message that it answers.")
+
+
+class PreviewIn(Content):
+    character_id = Ref(required=False, help_text="Start from this character's pacing.")
+
+
+class ChunkOut(serializers.Serializer):
+    index = serializers.IntegerField()
+    text = serializers.CharField()
+    due_at = Time()
+    state = serializers.ChoiceField(Chunk.State.values)
+    message_id = Unset(source="message_ref")
+
+
+class ReplyOut(serializers.Serializer):
+    id = serializers.CharField(source="ref")
+    state = serializers.ChoiceField(Reply.State.values)
+    reason = Unset()
+    detail = Unset(help_text="Why it failed, in words.")
+    in_reply_to = Unset()
+    chunks = ChunkOut(many=True, source="read_chunks")
+
+
+class CancelledOut(serializers.Serializer):
+    cancelled_replies = serializers.ListField(child=serializers.CharField())
+    seq = serializers.IntegerField(help_text="No chunk of those replies ever gets a later `seq`.")
+
+
+class StepOut(serializers.Serializer):
+    text = serializers.CharField()
+    delay_ms = serializers.IntegerField(help_text="After the chunk before it.")
+
+
+class PreviewOut(serializers.Serializer):
+    chunks = StepOut(many=True)

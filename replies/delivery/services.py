@@ -1,0 +1,129 @@
+"""Scheduling, sending, cancelling and taking back replies."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from django.db import transaction
+
+from context.conversations.meta import as_keys, latest_user_message, meta_of
+from context.conversations.models import Conversation, Message, Role
+from context.conversations.services import lock_conversation, lock_if_exists
+from context.messages.transcript import remove_messages
+from memory.core.access.models import Right
+from memory.core.access.rights import Access
+from memory.core.db.prepared import insert
+from memory.core.errors import Problem, Reason
+from memory.refs import new_ref
+from replies.delivery.models import Chunk, Reply
+from replies.delivery.outbox import outbox_of
+from replies.events import log
+from replies.events.models import EventType
+from replies.pacing import options
+from replies.pacing.models import overrides_of
+from replies.pacing.plan import plan
+
+
+class Cancelled(NamedTuple):
+    cancelled_replies: list[str]
+    seq: int
+
+
+def find_reply(conversation: Conversation, ref: str) -> Reply:
+    try:
+        return conversation.replies.get(ref=ref)
+    except Reply.DoesNotExist:
+        raise Problem.missing("reply", ref) from None
+
+
+def schedule_reply(
+    access: Access, conversation: Conversation, given: Mapping[str, Any]
+) -> tuple[Reply, bool]:
+    """Returns the reply, and whether it is new."""
+    access.require(Right.WRITE)
+    inherited = overrides_of(conversation.character)
+    options.check(given.get("pacing"), inherited)
+    pacing = options.resolve(inherited, given.get("pacing"))
+    steps = plan(given.get("text") or given["chunks"], pacing, lambda: _meta(conversation, given))
+    with transaction.atomic():
+        lock_conversation(conversation)
+        if given.get("reply_id") and (known := conversation.replies.filter(ref=given["reply_id"]).first()):
+            return known, False
+        answered = _answered(conversation, given)
+        with outbox_of(conversation) as outbox:
+            reply = Reply(
+                conversation=conversation,
+                ref=given.get("reply_id") or new_ref("r"),
+                in_reply_to=answered.ref if answered else "",
+                answers_id=answered.author_id if answered else conversation.person_id,
+                scene_id=answered.document.scene_id if answered else conversation.scene_id,
+                interruptible=pacing.cancel_on_new_message,
+                created_at=outbox.now,
+            )
+            last = None if reply.answers_id else latest_user_message(conversation)
+            reply.concerns_id = last.author_id if last else reply.answers_id
+            if answered and reply.interruptible and _moved_on(answered):
+                reply.state, reply.reason = Reply.State.CANCELLED, "stale"
+                outbox.emit(EventType.CANCELLED, reply, sent=0, reason=reply.reason)
+            elif reply.interruptible and reply.answers_id:
+                outbox.cancel(
+                    lambda old: old.interruptible and old.answers_id == reply.answers_id, "new_reply"
+                )
+            insert([reply])
+            outbox.add(reply, steps)
+    return reply, True
+
+
+@transaction.atomic
+def send_due(conversation_id: int) -> None:
+    if conversation := lock_if_exists(conversation_id):
+        with outbox_of(conversation) as outbox:
+            outbox.send_due()
+
+
+@transaction.atomic
+def cancel_replies(access: Access, conversation: Conversation, ref: str | None = None) -> Cancelled:
+    """Cancels one reply, or all that are waiting."""
+    access.require(Right.WRITE)
+    lock_conversation(conversation)
+    if ref is not None:
+        find_reply(conversation, ref)
+    with outbox_of(conversation) as outbox:
+        cancelled = outbox.cancel(lambda reply: ref in (None, reply.ref), "requested")
+    return Cancelled(cancelled, log.span(conversation.character.workspace_id).newest)
+
+
+@transaction.atomic
+def retract_reply(access: Access, conversation: Conversation, ref: str) -> None:
+    """Cancels a reply, and takes what it has sent out of the transcript."""
+    access.require(Right.WRITE)
+    lock_conversation(conversation)
+    reply = find_reply(conversation, ref)
+    with outbox_of(conversation) as outbox:
+        outbox.cancel(lambda waiting: waiting.pk == reply.pk, "retracted")
+        sent = reply.chunks.filter(state=Chunk.State.SENT)
+        if message_ids := list(sent.values_list("message_ref", flat=True)):
+            remove_messages(conversation, conversation.messages.filter(ref__in=message_ids))
+            sent.update(state=Chunk.State.RETRACTED)
+            Reply.objects.filter(pk=reply.pk).update(state=Reply.State.CANCELLED, reason="retracted")
+            outbox.emit(EventType.RETRACTED, reply, message_ids=message_ids)
+
+
+def _answered(conversation: Conversation, given: Mapping[str, Any]) -> Message | None:
+    if not (ref := given.get("in_reply_to")):
+        return None
+    message = conversation.messages.select_related("document").filter(ref=ref).first()
+    if message is None:
+        raise Problem.at("in_reply_to", f"There is no message '{ref}' here.", Reason.NOT_FOUND)
+    if message.role != Role.USER:
+        raise Problem.at("in_reply_to", "Must name a user's message, not the character's.")
+    return message
+
+
+def _moved_on(message: Message) -> bool:
+    since = message.conversation.messages.filter(author=message.author_id, pk__gt=message.pk)
+    return since.filter(starts_turn=True).exists()
+
+
+def _meta(conversation: Conversation, given: Mapping[str, Any]) -> dict[str, Any]:
+    message = _answered(conversation, given) or latest_user_message(conversation)
+    return as_keys(meta_of(message) if message else None)

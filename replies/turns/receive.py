@@ -1,0 +1,62 @@
+"""Receives a user's message: stores it, cancels the reply that it interrupts, and builds the context."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+
+from context.conversations.meta import as_keys, meta_of
+from context.conversations.models import Message
+from context.conversations.services import Address
+from context.messages.services import record_message
+from context.prompts.builder import Options, context_for_message
+from context.prompts.packer import Context
+from memory.core.access.models import Right
+from memory.core.access.rights import Access
+from replies.delivery.outbox import outbox_of
+from replies.drafting.services import start_draft
+from replies.turns.debounce import extend_turn
+
+
+@dataclass(frozen=True)
+class Turn:
+    message: Message
+    is_new: bool
+    meta: dict[str, Any]
+    cancelled_replies: list[str]
+    context: Context | None
+
+
+def receive_message(access: Access, address: Address, given: Mapping[str, Any]) -> Turn:
+    # A key that may only write can still post, but gets no context and may not ask for one.
+    wanted = given.get("context", {} if Right.READ in access.rights else False)
+    if wanted is not False:
+        access.require(Right.READ)
+    with transaction.atomic():
+        message, is_new = record_message(access, address, given)
+        cancelled = _interrupt(message) if is_new else _interrupted_by(message)
+    meta = meta_of(message)
+    context = None if wanted is False else context_for_message(access, message, meta, Options(**wanted))
+    return Turn(message, is_new, as_keys(meta), cancelled, context)
+
+
+def _interrupt(message: Message) -> list[str]:
+    if not message.starts_turn:
+        return []
+    with outbox_of(message.conversation) as outbox:
+        extend_turn(message, outbox.now)
+        cancelled = outbox.cancel(
+            lambda reply: reply.interruptible and reply.answers_id == message.author_id,
+            "new_message",
+            message.ref,
+        )
+        character = message.conversation.character
+        if character.auto_reply and not character.debounce_ms:
+            start_draft(outbox, message, message.pk)
+    return cancelled
+
+
+def _interrupted_by(message: Message) -> list[str]:
+    replies = message.conversation.replies.filter(cancelled_by=message.ref)
+    return list(replies.order_by("pk").values_list("ref", flat=True))

@@ -1,0 +1,69 @@
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from django.db import transaction
+
+from memory.core import http_client, limits
+from memory.core.access.models import Right
+from memory.core.access.rights import Access
+from memory.core.errors import Problem, Reason
+from memory.refs import new_ref
+from replies.webhooks.models import Webhook
+from replies.webhooks.queue import give_up
+
+
+def find_webhook(access: Access, ref: str) -> Webhook:
+    try:
+        return access.scope(Webhook.objects.all()).get(ref=ref)
+    except Webhook.DoesNotExist:
+        raise Problem.missing("webhook", ref) from None
+
+
+def check_url(url: str) -> None:
+    """An early answer for the user. The policy is enforced again on every attempt."""
+    try:
+        with suppress(http_client.Unreachable):
+            http_client.resolve(http_client.parse(url))
+    except http_client.AddressRefused as error:
+        raise Problem.at("url", str(error), Reason.ADDRESS_REFUSED) from None
+
+
+def create_webhook(access: Access, given: Mapping[str, Any]) -> Webhook:
+    if Webhook.objects.filter(workspace=access.workspace_id).count() >= limits.WEBHOOKS:
+        raise Problem(Reason.LIMIT_REACHED, f"A workspace has at most {limits.WEBHOOKS} webhooks.")
+    webhook = Webhook(workspace_id=access.workspace_id, ref=new_ref("wh"))
+    change_webhook(access, webhook, {"character": None, **given})
+    return webhook
+
+
+def change_webhook(access: Access, webhook: Webhook, given: Mapping[str, Any]) -> None:
+    # A webhook reads every event, so a key that may only write cannot have one.
+    access.require(Right.READ, Right.WRITE)
+    values = dict(given)
+    if "url" in values:
+        check_url(values["url"])
+    if "character" in values:
+        values["character"] = _character(access, values["character"])
+    for name, value in values.items():
+        setattr(webhook, name, value)
+    with transaction.atomic():
+        webhook.save(update_fields=values if webhook.pk else None)
+        if not webhook.enabled:
+            give_up(webhook.dispatches.all(), "The webhook was disabled.")
+
+
+def delete_webhook(access: Access, webhook: Webhook) -> None:
+    access.require(Right.WRITE)
+    webhook.delete()
+
+
+def _character(access: Access, ref: str | None) -> str:
+    if ref:
+        access.require_character(ref)
+        return ref
+    if access.characters is None:
+        return ""
+    if len(access.characters) != 1:
+        raise Problem.at("character", "This key is limited to some characters, so name one of them.")
+    return next(iter(access.characters))
