@@ -216,7 +216,7 @@ else:
 REST_FRAMEWORK = {
     # Views authenticate through memory.core.access, which the websockets share.
     "DEFAULT_AUTHENTICATION_CLASSES": [],
-    "DEFAULT_PERMISSION_CLASSES": [],
+    "DEFAULT_PERMISSION_CLASSES": ["memory.core.api.permissions.DenyAll"],
     "DEFAULT_PARSER_CLASSES": ["memory.core.api.parser.StrictJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "URL_FORMAT_OVERRIDE": None,

@@ -1,11 +1,11 @@
 """Finding, opening and locking conversations."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db import transaction
 
 from context.conversations.models import Conversation
+from context.conversations.types import ConversationValues
 from memory.characters.services import ensure_character, ensure_person, ensure_scene
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
@@ -70,17 +70,17 @@ def lock_if_exists(conversation_id: int) -> Conversation | None:
     return _with_id.first(conversation_id)
 
 
-def lock_or_create(access: Access, address: Address, given: Mapping[str, Any]) -> tuple[Conversation, bool]:
-    """`given` may hold `user_id` and `group`, which must agree with what is already there."""
+def lock_or_create(access: Access, address: Address, values: ConversationValues) -> tuple[Conversation, bool]:
+    """Returns the locked conversation, and whether it is new."""
     access.require(Right.WRITE)
     conversation, created = lookup(access, address), False
     if conversation is None:
-        conversation, created = _create(access, address, given)
+        conversation, created = _create(access, address, values)
     lock_conversation(conversation)
-    if given.get("group", conversation.is_group) != conversation.is_group:
+    if values.get("group", conversation.is_group) != conversation.is_group:
         kind = "a group" if conversation.is_group else "direct"
         raise Problem.at("group", f"This conversation is {kind}, and stays so.", Reason.CONVERSATION_DIFFERS)
-    check_user(conversation, given.get("user_id"))
+    check_user(conversation, values.get("user_id"))
     return conversation, created
 
 
@@ -90,32 +90,32 @@ def check_user(conversation: Conversation, user_id: str | None, field: str = "us
         raise Problem.at(field, message, Reason.CONVERSATION_DIFFERS)
 
 
-def set_scene_and_zone(access: Access, conversation: Conversation, given: Mapping[str, Any]) -> None:
+def set_scene_and_zone(access: Access, conversation: Conversation, values: ConversationValues) -> None:
     """`scene_id` and `timezone` hold until they are given again."""
     before = (conversation.scene_id, conversation.timezone)
-    if "scene_id" in given and given["scene_id"] != (conversation.scene and conversation.scene.ref):
-        conversation.scene = ensure_scene(access, given["scene_id"])
-    if "timezone" in given:
-        conversation.timezone = given["timezone"] or ""
+    if "scene_id" in values and values["scene_id"] != (conversation.scene and conversation.scene.ref):
+        conversation.scene = ensure_scene(access, values["scene_id"])
+    if "timezone" in values:
+        conversation.timezone = values["timezone"] or ""
     if before != (conversation.scene_id, conversation.timezone):
         conversation.save(update_fields=["scene", "timezone"])
 
 
 @transaction.atomic
 def open_conversation(
-    access: Access, address: Address, given: Mapping[str, Any]
+    access: Access, address: Address, values: ConversationValues
 ) -> tuple[Conversation, bool]:
-    conversation, created = lock_or_create(access, address, given)
-    set_scene_and_zone(access, conversation, given)
+    conversation, created = lock_or_create(access, address, values)
+    set_scene_and_zone(access, conversation, values)
     return conversation, created
 
 
-def _create(access: Access, address: Address, given: Mapping[str, Any]) -> tuple[Conversation, bool]:
-    is_group = given.get("group", False)
-    if not is_group and not given.get("user_id"):
+def _create(access: Access, address: Address, values: ConversationValues) -> tuple[Conversation, bool]:
+    is_group = values.get("group", False)
+    if not is_group and not values.get("user_id"):
         raise Problem.at("user_id", "A direct conversation needs its user.")
     character, _ = ensure_character(access, address.character)
-    person = None if is_group else ensure_person(access, given["user_id"])
+    person = None if is_group else ensure_person(access, values["user_id"])
     conversation, created = Conversation.objects.get_or_create(
         character=character, ref=address.conversation, defaults={"is_group": is_group, "person": person}
     )

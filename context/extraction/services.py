@@ -10,7 +10,6 @@ from context.conversations.models import Conversation, Message
 from context.conversations.services import lock_if_exists
 from context.extraction.statements import facts_in
 from memory.core import jobs
-from memory.core.db.prepared import Prepared, update
 from memory.core.db.queries import count_backlog
 from memory.memories.facts import Fact, learn
 from memory.memories.models import Evidence
@@ -19,16 +18,6 @@ from memory.search.scopes import lock_memories
 logger = logging.getLogger(__name__)
 _busy: set[int] = set()
 _busy_lock = threading.Lock()
-_awaiting = Prepared(
-    lambda conversation: (
-        Message.objects.filter(conversation=conversation, awaits_extraction=True)
-        .select_related("document", "conversation__character")
-        .order_by("pk")[:25]
-    )
-)
-_current = Prepared(
-    lambda pk: Message.objects.filter(pk=pk, awaits_extraction=True).values_list("document__edition")
-)
 
 
 def extract(conversation_id: int) -> None:
@@ -58,6 +47,11 @@ def pending(workspace_ids: tuple[int, ...]) -> int:
     return count_backlog(waiting, "conversation__character__workspace", workspace_ids)
 
 
+def _awaiting(conversation_id: int) -> list[Message]:
+    waiting = Message.objects.filter(conversation=conversation_id, awaits_extraction=True)
+    return list(waiting.select_related("document", "conversation__character").order_by("pk")[:25])
+
+
 def _facts(message: Message) -> list[Fact]:
     conversation: Conversation = message.conversation
     if not conversation.character.extract_memories:
@@ -72,14 +66,18 @@ def _facts(message: Message) -> list[Fact]:
 
 @transaction.atomic
 def _store(conversation_id: int, batch: list[tuple[Message, list[Fact]]]) -> None:
-    conversation = lock_if_exists(conversation_id)
+    if not (conversation := lock_if_exists(conversation_id)):
+        return
+    # A message may have been edited, unsent or done by another worker since it was read.
+    waiting = Message.objects.filter(pk__in=[message.pk for message, _ in batch], awaits_extraction=True)
+    editions = dict(waiting.values_list("pk", "document__edition"))
+    batch = [
+        (message, facts) for message, facts in batch if editions.get(message.pk) == message.document.edition
+    ]
     for message, facts in batch:
-        # It may have been edited, unsent or done by another worker since it was read.
-        if conversation is None or _current(message.pk) != [(message.document.edition,)]:
-            continue
         for fact in facts:
             learn_from(conversation, message, fact)
-        update(message, awaits_extraction=False)
+    Message.objects.filter(pk__in=[message.pk for message, _ in batch]).update(awaits_extraction=False)
 
 
 def learn_from(conversation: Conversation, message: Message, fact: Fact) -> None:

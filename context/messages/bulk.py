@@ -1,10 +1,9 @@
 """Imports many past messages at once."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -13,6 +12,7 @@ from context.conversations.models import Conversation, Message, Role
 from context.conversations.services import Address, check_user, lock_or_create, set_scene_and_zone
 from context.messages.services import check_repeat, last_name_used
 from context.messages.transcript import append_messages, new_document
+from context.messages.types import History, HistoryOptions, PastMessage
 from memory.characters.models import Person, Scene
 from memory.characters.services import ensure_person, ensure_scene
 from memory.core.access.rights import Access
@@ -27,21 +27,21 @@ class Imported:
     skipped: int
 
 
-def import_history(access: Access, address: Address, given: Mapping[str, Any]) -> Imported:
+def import_history(access: Access, address: Address, history: History) -> Imported:
     """All or nothing. Messages that are already there are skipped."""
-    rows = given["messages"]
+    rows = history["messages"]
     refs = _refs(rows)
     documents = [new_document(row["text"]) for row in rows]
     with transaction.atomic():
-        conversation, created = lock_or_create(access, address, given)
+        conversation, created = lock_or_create(access, address, history)
         if created:
-            set_scene_and_zone(access, conversation, given)
+            set_scene_and_zone(access, conversation, history)
         # Old messages belong to the scene that is named, and do not move the present one.
-        scene = ensure_scene(access, given["scene_id"]) if "scene_id" in given else conversation.scene
-        writer, known = MessageBuilder(access, conversation, given, scene), _stored(conversation, refs)
+        scene = ensure_scene(access, history["scene_id"]) if "scene_id" in history else conversation.scene
+        builder, known = MessageBuilder(access, conversation, history, scene), _stored(conversation, refs)
         new = []
         for place, (row, ref, document) in enumerate(zip(rows, refs, documents, strict=True)):
-            message = writer.message(row, ref, document, f"messages[{place}].user_id")
+            message = builder.message(row, ref, document, f"messages[{place}].user_id")
             if ref in known:
                 user_id = message.author.ref if message.author else None
                 check_repeat(known[ref], row["role"], user_id, row["text"], f"messages[{place}].message_id")
@@ -56,7 +56,7 @@ class MessageBuilder:
     """Turns the rows of a history into messages, in order: a row may lean on those before it."""
 
     def __init__(
-        self, access: Access, conversation: Conversation, given: Mapping[str, Any], scene: Scene | None
+        self, access: Access, conversation: Conversation, given: HistoryOptions, scene: Scene | None
     ) -> None:
         self._access, self._conversation, self._scene = access, conversation, scene
         self._now = timezone.now()
@@ -66,7 +66,7 @@ class MessageBuilder:
         if user_id := given.get("user_id") or (conversation.person and conversation.person.ref):
             self._names[user_id] = given.get("user_name") or ""
 
-    def message(self, row: Mapping[str, Any], ref: str, document: Document, field: str) -> Message:
+    def message(self, row: PastMessage, ref: str, document: Document, field: str) -> Message:
         author, name = self._author(row, field)
         self._speaker = author or self._speaker
         document.scene, document.person = self._scene, self._speaker
@@ -75,7 +75,7 @@ class MessageBuilder:
             document=document, ref=ref, role=row["role"], author=author, author_name=name, sent_at=sent_at
         )
 
-    def _author(self, row: Mapping[str, Any], field: str) -> tuple[Person | None, str]:
+    def _author(self, row: PastMessage, field: str) -> tuple[Person | None, str]:
         if row["role"] == Role.CHARACTER:
             return None, ""
         conversation = self._conversation
@@ -90,7 +90,7 @@ class MessageBuilder:
         return self._people[user_id], self._names[user_id]
 
 
-def _refs(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+def _refs(rows: Sequence[PastMessage]) -> list[str]:
     """A row with no id gets one from its content, so the same history can be sent twice."""
     seen: Counter[str] = Counter()
     refs: list[str] = []

@@ -1,8 +1,5 @@
 """Recording, editing and unsending one message."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from django.db import transaction
 from django.utils import timezone
 
@@ -17,12 +14,13 @@ from context.messages.transcript import (
     new_document,
     remove_messages,
 )
+from context.messages.types import MessageValues
 from memory.characters.models import Person
 from memory.characters.services import ensure_person
 from memory.core import jobs
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
-from memory.core.db.prepared import Prepared, update
+from memory.core.db.prepared import Prepared
 from memory.core.errors import Problem, Reason
 from memory.memories.facts import withdraw
 from memory.refs import new_ref
@@ -43,24 +41,24 @@ _last_name = Prepared(
 )
 
 
-def record_message(access: Access, address: Address, given: Mapping[str, Any]) -> tuple[Message, bool]:
+def record_message(access: Access, address: Address, values: MessageValues) -> tuple[Message, bool]:
     """Stores a user's message, unless it is a repeat. The caller's transaction keeps the lock."""
-    conversation, _ = lock_or_create(access, address, given)
-    if ref := given.get("message_id"):
+    conversation, _ = lock_or_create(access, address, values)
+    if ref := values.get("message_id"):
         for known in _with_ref(conversation.pk, ref):
             known.conversation = conversation
-            check_repeat(known, Role.USER, given["user_id"], given["text"], "message_id")
+            check_repeat(known, Role.USER, values["user_id"], values["text"], "message_id")
             return known, False
-    set_scene_and_zone(access, conversation, given)
-    author = conversation.person or ensure_person(access, given["user_id"])
+    set_scene_and_zone(access, conversation, values)
+    author = conversation.person or ensure_person(access, values["user_id"])
     message = Message(
-        document=new_document(given["text"], conversation.scene_id),
+        document=new_document(values["text"], conversation.scene_id),
         ref=ref or new_ref("m"),
         role=Role.USER,
         author=author,
-        author_name=given.get("user_name") or last_name_used(conversation, author),
-        sent_at=given.get("sent_at") or timezone.now(),
-        starts_turn=given.get("interrupt", True),
+        author_name=values.get("user_name") or last_name_used(conversation, author),
+        sent_at=values.get("sent_at") or timezone.now(),
+        starts_turn=values.get("interrupt", True),
     )
     append_messages(conversation, [message])
     return message, True
@@ -95,7 +93,8 @@ def edit_message(access: Access, conversation: Conversation, ref: str, text: str
         Highlight.objects.filter(pk=message.pk).delete()
         if message.author_id and _is_worth_extracting(conversation, message):
             mark_unread(conversation, message.pk)
-            update(message, awaits_extraction=True)
+            message.awaits_extraction = True
+            message.save(update_fields=["awaits_extraction"])
             jobs.enqueue("context.extract", conversation.pk)
     return message
 

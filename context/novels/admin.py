@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import admin
@@ -15,6 +15,7 @@ from context.novels.manuscripts.services import check_replaceable, import_manusc
 from context.novels.models import Chapter, Element, Link, Novel
 from context.novels.serializers import NovelIn
 from context.novels.tools.preview import preview
+from context.novels.types import ChapterValues, ElementValues, LinkValues, NovelValues
 from memory.core.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
 from memory.core.forms import Lines, refused_at
 
@@ -73,7 +74,9 @@ class NovelAdmin(ScopedAdmin):
     def save_model(self, request: HttpRequest, obj: Novel, form: Any, change: bool) -> None:
         access, given = access_of(request).within(obj.workspace_id), form.cleaned_data
         novel, _ = services.ensure_novel(access, obj.ref)
-        services.save_novel(access, novel, {name: given[name] for name in NovelIn._declared_fields})
+        services.save_novel(
+            access, novel, cast(NovelValues, {name: given[name] for name in NovelIn._declared_fields})
+        )
         obj.pk = novel.pk
         if manuscript := given.get("manuscript"):
             # The admin wraps a save in one transaction, which a long import must not be part of.
@@ -136,7 +139,8 @@ class ChapterAdmin(_PartAdmin):
         return names, counts, needed, [_("What is known from chapter %s") % chapter for chapter in named]
 
     def save_model(self, request: HttpRequest, obj: Chapter, form: Any, change: bool) -> None:
-        obj.pk = services.save_chapter(access_of(request), obj.novel, obj.ref, self.given(form))[0].pk
+        values = cast(ChapterValues, self.given(form))
+        obj.pk = services.save_chapter(access_of(request), obj.novel, obj.ref, values)[0].pk
 
     def delete_model(self, request: HttpRequest, obj: Chapter) -> None:
         services.delete_chapter(access_of(request), obj)
@@ -174,7 +178,8 @@ class ElementAdmin(_PartAdmin):
     ordering = ["novel", "-importance"]
 
     def save_model(self, request: HttpRequest, obj: Element, form: Any, change: bool) -> None:
-        obj.pk = services.save_element(access_of(request), obj.novel, obj.ref, self.given(form))[0].pk
+        values = cast(ElementValues, self.given(form))
+        obj.pk = services.save_element(access_of(request), obj.novel, obj.ref, values)[0].pk
 
 
 class LinkForm(_PartForm):
@@ -197,6 +202,8 @@ class LinkAdmin(_PartAdmin):
 
     def save_model(self, request: HttpRequest, obj: Link, form: Any, change: bool) -> None:
         saved, _ = services.save_link(
-            access_of(request), obj.source.novel, {name: getattr(obj, name) for name in self.fields}
+            access_of(request),
+            obj.source.novel,
+            cast(LinkValues, {name: getattr(obj, name) for name in self.fields}),
         )
         obj.pk, obj.ref = saved.pk, saved.ref

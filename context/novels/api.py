@@ -1,6 +1,6 @@
 """Novels and their parts."""
 
-from typing import Any
+from typing import Any, cast
 
 from django.db import transaction
 from rest_framework.request import Request
@@ -10,6 +10,7 @@ from context.novels import serializers, services
 from context.novels.manuscripts.services import import_manuscript, read_file
 from context.novels.models import Novel
 from context.novels.story import Story
+from context.novels.types import ChapterValues, ElementValues, LinkValues, NovelValues
 from memory.core import limits
 from memory.core.access.models import Right
 from memory.core.api.serializers import PageQuery, StrictSerializer
@@ -58,7 +59,7 @@ class NovelView(_OfNovel):
         """Its chapters and elements are kept."""
         with transaction.atomic():
             found, created = services.ensure_novel(self.access, novel)
-            services.save_novel(self.access, found, self.whole(serializers.NovelIn))
+            services.save_novel(self.access, found, cast(NovelValues, self.whole(serializers.NovelIn)))
         return self.saved(serializers.NovelOut, found, created)
 
     @operation(
@@ -69,7 +70,7 @@ class NovelView(_OfNovel):
         example={"progress": 0.4},
     )
     def patch(self, request: Request, novel: str) -> Response:
-        services.save_novel(self.access, found := self.novel(), self.body)
+        services.save_novel(self.access, found := self.novel(), cast(NovelValues, self.body))
         return Response(render(serializers.NovelOut, found))
 
     @operation("delete_novel", Right.WRITE, {204: None})
@@ -124,7 +125,10 @@ class ChaptersView(_OfNovel):
         found, ref = self.novel(), self.body.pop("id", None) or new_ref("ch")
         if found.chapters.filter(ref=ref).exists():
             raise Problem.at("id", "There is such a chapter. To replace it, use PUT.", Reason.IN_USE)
-        return self.saved(serializers.ChapterOut, *services.save_chapter(self.access, found, ref, self.body))
+        return self.saved(
+            serializers.ChapterOut,
+            *services.save_chapter(self.access, found, ref, cast(ChapterValues, self.body)),
+        )
 
 
 class ChapterView(_OfNovel):
@@ -144,7 +148,8 @@ class ChapterView(_OfNovel):
     def put(self, request: Request, novel: str, chapter: str) -> Response:
         """Makes the chapter, or sets the fields that are given. The others are kept, so no text is lost."""
         return self.saved(
-            serializers.ChapterOut, *services.save_chapter(self.access, self.novel(), chapter, self.body)
+            serializers.ChapterOut,
+            *services.save_chapter(self.access, self.novel(), chapter, cast(ChapterValues, self.body)),
         )
 
     @operation(
@@ -157,7 +162,8 @@ class ChapterView(_OfNovel):
     def patch(self, request: Request, novel: str, chapter: str) -> Response:
         services.find((found := self.novel()).chapters.only("pk"), chapter)
         return self.saved(
-            serializers.ChapterOut, *services.save_chapter(self.access, found, chapter, self.body)
+            serializers.ChapterOut,
+            *services.save_chapter(self.access, found, chapter, cast(ChapterValues, self.body)),
         )
 
     @operation("delete_chapter", Right.WRITE, {204: None})
@@ -205,7 +211,9 @@ class ElementView(_OfNovel):
     def put(self, request: Request, novel: str, element: str) -> Response:
         return self.saved(
             serializers.ElementOut,
-            *services.save_element(self.access, self.novel(), element, self.whole(serializers.ElementIn)),
+            *services.save_element(
+                self.access, self.novel(), element, cast(ElementValues, self.whole(serializers.ElementIn))
+            ),
         )
 
     @operation(
@@ -218,7 +226,8 @@ class ElementView(_OfNovel):
     def patch(self, request: Request, novel: str, element: str) -> Response:
         services.find((found := self.novel()).element_set.all(), element)
         return self.saved(
-            serializers.ElementOut, *services.save_element(self.access, found, element, self.body)
+            serializers.ElementOut,
+            *services.save_element(self.access, found, element, cast(ElementValues, self.body)),
         )
 
     @operation("delete_element", Right.WRITE, {204: None})
@@ -252,7 +261,9 @@ class LinksView(_OfNovel):
             if not (element := found.element_set.filter(ref=self.body[end]).first()):
                 raise Problem.at(end, f"There is no element '{self.body[end]}'.", Reason.NOT_FOUND)
             self.body[end] = element
-        return self.saved(serializers.LinkOut, *services.save_link(self.access, found, self.body))
+        return self.saved(
+            serializers.LinkOut, *services.save_link(self.access, found, cast(LinkValues, self.body))
+        )
 
 
 class LinkView(_OfNovel):

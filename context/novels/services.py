@@ -10,10 +10,10 @@ from django.db.models import F
 
 from context.novels.indexing import prepare, store_passages
 from context.novels.models import Chapter, Element, Link, Novel
+from context.novels.types import ChapterValues, ElementValues, LinkValues, NovelValues
 from memory.core import limits
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
-from memory.core.db.prepared import Prepared
 from memory.core.db.queries import advance, batches, or_defaults
 from memory.core.errors import Problem, Reason
 from memory.refs import new_ref
@@ -21,14 +21,6 @@ from memory.search.documents import remove_documents
 from memory.search.models import Document, Scope
 
 M = TypeVar("M", bound=models.Model)
-Values = Mapping[str, Any]
-_novel_with = Prepared(
-    lambda workspace, ref: (
-        Novel.objects.filter(workspace=workspace, ref=ref)
-        .select_related("scope")
-        .defer("front_matter", "back_matter")
-    )
-)
 
 
 def find(rows: models.QuerySet[M], ref: str) -> M:
@@ -39,7 +31,8 @@ def find(rows: models.QuerySet[M], ref: str) -> M:
 
 def find_novel(access: Access, ref: str) -> Novel:
     access.require_novel(ref)
-    if novel := _novel_with.first(access.workspace_id, ref):
+    novels = Novel.objects.filter(workspace=access.workspace_id, ref=ref)
+    if novel := novels.select_related("scope").defer("front_matter", "back_matter").first():
         return novel
     raise Problem.missing("novel", ref)
 
@@ -64,7 +57,7 @@ def lock_novel(novel: Novel) -> None:
 
 
 @transaction.atomic
-def save_novel(access: Access, novel: Novel, values: Values) -> None:
+def save_novel(access: Access, novel: Novel, values: NovelValues) -> None:
     access.require(Right.WRITE)
     lock_novel(novel)
     _set(novel, values).save(update_fields=list(values))
@@ -85,10 +78,10 @@ def drop_scope(scope_id: int) -> None:
     Scope.objects.filter(pk=scope_id).delete()
 
 
-def save_chapter(access: Access, novel: Novel, ref: str, values: Values) -> tuple[Chapter, bool]:
+def save_chapter(access: Access, novel: Novel, ref: str, values: ChapterValues) -> tuple[Chapter, bool]:
     """Makes it, or changes what is given. Only its own text is indexed, and only if that has changed."""
     access.require(Right.WRITE)
-    values, prepared = dict(values), Chapter(text=values.get("text") or "")
+    values, prepared = values.copy(), Chapter(text=values.get("text") or "")
     passages = prepare(prepared)
     with transaction.atomic():
         lock_novel(novel)
@@ -129,7 +122,7 @@ def revealing_chapters(novel: Novel) -> set[str]:
 
 
 @transaction.atomic
-def save_element(access: Access, novel: Novel, ref: str, values: Values) -> tuple[Element, bool]:
+def save_element(access: Access, novel: Novel, ref: str, values: ElementValues) -> tuple[Element, bool]:
     access.require(Right.WRITE)
     lock_novel(novel)
     element = novel.element_set.filter(ref=ref).first() or Element(novel=novel, ref=ref)
@@ -141,7 +134,7 @@ def save_element(access: Access, novel: Novel, ref: str, values: Values) -> tupl
 
 
 @transaction.atomic
-def save_link(access: Access, novel: Novel, values: Values) -> tuple[Link, bool]:
+def save_link(access: Access, novel: Novel, values: LinkValues) -> tuple[Link, bool]:
     """The same source, target and relationship are the same link."""
     access.require(Right.WRITE)
     lock_novel(novel)
@@ -176,7 +169,7 @@ def _make_room(novel: Novel, old: int, new: int) -> None:
     between.update(number=F("number") + (1 if new < old else -1))
 
 
-def _set(instance: M, values: Values) -> M:
+def _set(instance: M, values: Mapping[str, object]) -> M:
     """None restores a default."""
     for name, value in or_defaults(type(instance), values).items():
         setattr(instance, name, value)

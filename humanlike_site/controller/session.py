@@ -16,13 +16,11 @@ from humanlike_site.controller.models import Tab
 from humanlike_site.controller.pages import describe
 from memory.core.access.keys import live_keys
 from memory.core.api.fields import rfc3339
-from memory.core.db.prepared import Prepared
 from memory.core.errors import Problem, Reason
 
 Json = dict[str, Any]
 DIRECTIONS = ("next", "previous", "first", "last", "up", "down", "left", "right")
 _STATE = ("url", "posted", "draft", "opened", "errors", "messages", "focus", "visits")
-_paused = Prepared(lambda pk: Tab.objects.filter(pk=pk).values_list("paused"))
 
 
 class Session:
@@ -65,10 +63,10 @@ class Session:
 
     def check_still_allowed(self) -> None:
         """Between a script's steps, the key may have been revoked, or the tab paused."""
-        state = _paused.first(self.tab.pk)
-        if state is None or self.tab.key_id not in live_keys(self.tab.key.workspace_id):
+        paused = Tab.objects.filter(pk=self.tab.pk).values_list("paused", flat=True).first()
+        if paused is None or self.tab.key_id not in live_keys(self.tab.key.workspace_id):
             raise Problem(Reason.UNAUTHENTICATED, "This key was revoked, or has expired.")
-        (self.tab.paused,) = state
+        self.tab.paused = paused
 
     def require_version(self, version: int | None) -> None:
         if version not in (None, self.tab.version):

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from context.conversations.services import Address
 from context.messages.bulk import import_history
+from context.messages.types import PastMessage
 from humanlike_site.operations.installation import workspace_access
 from memory.characters.models import Character
 from replies.characters.services import put_character
@@ -30,7 +31,7 @@ def add_demo() -> None:
     access = workspace_access("default")
     put_character(access, "mira", {"name": "Mira", "persona": _PERSONA, "pacing": {"preset": "texting"}})
     start = timezone.now() - timedelta(days=7)
-    messages = [
+    messages: list[PastMessage] = [
         {"role": role, "text": text, "sent_at": start + timedelta(minutes=minute)}
         for minute, (role, text) in enumerate(_LAST_WEEK)
     ]

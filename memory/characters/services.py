@@ -1,25 +1,11 @@
-from collections.abc import Mapping
-from typing import Any
-
 from memory.characters.models import Character, Person, Scene
+from memory.characters.types import CharacterSettings
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
 from memory.core.db.queries import or_defaults
 from memory.core.errors import Problem
 
-SETTINGS = (
-    "name",
-    "persona",
-    "greeting",
-    "timezone",
-    "meta_enabled",
-    "follow_up_seconds",
-    "sitting_gap_seconds",
-    "extract_memories",
-    "debounce_ms",
-    "max_wait_ms",
-    "auto_reply",
-)
+SETTINGS = tuple(CharacterSettings.__annotations__)
 
 
 def find_character(access: Access, ref: str) -> Character:
@@ -51,7 +37,7 @@ def pk_of(model: type[Person | Scene], character: Character, ref: str | None) ->
     return next(iter(rows), 0) if ref else 0
 
 
-def update_character(access: Access, character: Character, values: Mapping[str, Any]) -> None:
+def update_character(access: Access, character: Character, values: CharacterSettings) -> None:
     """None restores a setting's default."""
     access.require(Right.WRITE)
     for name, value in or_defaults(Character, values).items():

@@ -228,7 +228,7 @@ NAMES = {
         "unsend_message": "context.messages.services:unsend_message",
     },
     "context.novels.book": {"Leaf": "CachedChapter"},
-    "context.novels.changes": {"lock": "lock_novel"},
+    "context.novels.changes": {"Values": "context.novels.types:NovelValues", "lock": "lock_novel"},
     "context.writing.gathering": {"Scene": "WritingPosition"},
     "humanlike_site.bodies": {"Room": "BodyBudget"},
     "humanlike_site.exporting.admin": {"ExportableCharacterAdmin": "CharacterAdmin"},
@@ -300,9 +300,26 @@ NAMES = {
 # By released module and function: its arguments that were renamed.
 ARGUMENTS = {
     "context.building.summary": {"rolling_summary": {"mind": "retriever"}},
+    "context.conversations.history": {"import_history": {"given": "history"}},
+    "context.conversations.incoming": {"record_message": {"given": "values"}},
+    "context.conversations.opening": {
+        "apply_setting": {"given": "values"},
+        "lock_or_create": {"given": "values"},
+        "open_conversation": {"given": "values"},
+    },
     "context.writing.compressing": {"chapter_sources": {"leaves": "chapters"}},
     "context.writing.searching": {"summary_of": {"leaf": "cached"}},
     "memory.api.views": {"read_query": {"shape": "serializer"}, "validated": {"shape": "serializer"}},
+    "replies.characters.changes": {
+        "patch_character": {"given": "values"},
+        "put_character": {"given": "values"},
+    },
+    "replies.delivery.changes": {"schedule_reply": {"given": "values"}},
+    "replies.turns.hearing": {"hear": {"given": "message"}},
+    "replies.webhooks.changes": {
+        "change_webhook": {"given": "values"},
+        "create_webhook": {"given": "values"},
+    },
 }
 
 # By module: the attributes of its classes that were renamed.

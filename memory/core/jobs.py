@@ -8,10 +8,12 @@ from typing import Any
 from celery import current_app
 from django.db import transaction
 
+from memory.core.cooldown import Cooldown
+
 logger = logging.getLogger(__name__)
 # Celery would spell out the arguments for its logs, on every chunk.
 _LEAN: dict[str, Any] = {"ignore_result": True, "argsrepr": "", "kwargsrepr": ""}
-_resting_until = 0.0
+_cooldown = Cooldown()
 
 
 def enqueue(task: str, *args: Any, **options: Any) -> None:
@@ -25,14 +27,14 @@ def revoke(task_id: str) -> None:
 
 def _after_commit(call: Callable[[], object]) -> None:
     def attempt() -> None:
-        global _resting_until
-        if (began := time.monotonic()) < _resting_until:
+        if _cooldown.is_active:
             return
+        began = time.monotonic()
         try:
             call()
         except Exception as error:
             # A broker that hangs costs a time-out, which most requests should be spared.
-            _resting_until = time.monotonic() + 5 * (time.monotonic() - began)
+            _cooldown.start(5 * (time.monotonic() - began))
             logger.warning("The broker is unreachable, so the sweeper will do this work: %s", error)
 
     transaction.on_commit(attempt)

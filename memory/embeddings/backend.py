@@ -2,13 +2,13 @@
 
 import logging
 import threading
-import time
 import zlib
 from functools import cache
 from urllib.parse import urlsplit
 
 from django.conf import settings
 
+from memory.core.cooldown import Cooldown
 from memory.embeddings.embedder import Embedder, Vectors
 from memory.embeddings.local import LocalModel
 from memory.embeddings.remote import RemoteModel
@@ -29,7 +29,7 @@ class EmbeddingBackend:
         self.embedder: Embedder | None = None
         self.error = ""
         self._loading = threading.Lock()
-        self._retry_at, self._retry_seconds = 0.0, _RETRY_SECONDS[0]
+        self._cooldown, self._retry_seconds = Cooldown(), _RETRY_SECONDS[0]
 
     def load_in_background(self) -> None:
         if self._is_due() and not self._loading.locked():
@@ -67,12 +67,12 @@ class EmbeddingBackend:
         return redactor(workspace_id)(text) if self._is_remote else text
 
     def _is_due(self) -> bool:
-        return self.state in ("loading", "unavailable") and time.monotonic() >= self._retry_at
+        return self.state in ("loading", "unavailable") and not self._cooldown.is_active
 
     def _fail(self, error: Exception) -> None:
         self.embedder, self.state = None, "unavailable"
         self.error = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"[:300]
-        self._retry_at = time.monotonic() + self._retry_seconds
+        self._cooldown.start(self._retry_seconds)
         self._retry_seconds = min(self._retry_seconds * 2, _RETRY_SECONDS[1])
         logger.warning("The embedding model is unavailable, so recall goes by keyword: %s", self.error)
 

@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from memory.core.access.rights import Access
 from memory.core.api.fields import rfc3339
-from memory.core.db.prepared import insert
 from memory.history.models import Change, Tracked
 from memory.refs import new_ref
 
@@ -37,7 +36,7 @@ def values_of(subject: Tracked, state: State) -> State:
 def record(
     access: Access, subject: Tracked, before: State | None, reason: str = "", undoing: bool = False
 ) -> None:
-    insert([change_of(access, subject, before, reason, undoing)])
+    change_of(access, subject, before, reason, undoing).save()
 
 
 def change_of(
@@ -60,7 +59,7 @@ def change_of(
     return change
 
 
-def apply(subject: Tracked, values: Mapping[str, Any]) -> State | None:
+def apply(subject: Tracked, values: Mapping[str, object]) -> State | None:
     """Sets the values without saving. Returns the state that they replaced, or None if nothing changed."""
     before = state_of(subject)
     for name, value in values.items():

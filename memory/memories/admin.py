@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Unpack, cast
 
 from django import forms
 from django.contrib import admin, messages
@@ -18,6 +18,7 @@ from memory.memories import curation, triggers
 from memory.memories.facts import delete_memory
 from memory.memories.models import Memory
 from memory.memories.services import create_memory, edit_memory
+from memory.memories.types import MemoryValues
 
 
 class MemoryForm(forms.ModelForm):
@@ -65,12 +66,12 @@ class AttentionFilter(admin.SimpleListFilter):
         return curation.awaiting_review(queryset) if self.value() == "waiting" else queryset
 
 
-def _setting(name: str, label: Any, **values: Any) -> Any:
+def _setting(name: str, label: Any, **values: Unpack[MemoryValues]) -> Any:
     """A bulk action that gives each selected memory these values."""
 
     def action(page: "MemoryAdmin", request: HttpRequest, memories: QuerySet[Memory]) -> None:
         for memory in memories:
-            edit_memory(access_of(request), memory, {"reviewed": True, **values})
+            edit_memory(access_of(request), memory, values | {"reviewed": True})
         page.message_user(request, _("Memories changed: %d.") % len(memories))
 
     action.__name__ = name
@@ -166,21 +167,16 @@ class MemoryAdmin(ShowsChanges, ScopedAdmin):
         return super().get_queryset(request).filter(deleted=False)
 
     def save_model(self, request: HttpRequest, obj: Memory, form: Any, change: bool) -> None:
-        values = {
-            name: value
-            for name, value in form.cleaned_data.items()
-            if not change or name in form.changed_data
-        }
-        values.pop("trigger_keys", None)
+        access = access_of(request)
+        names = set(form.changed_data if change else form.cleaned_data) - {"character", "trigger_keys"}
+        values = cast(MemoryValues, {name: form.cleaned_data[name] for name in names})
         if "trigger_keys" in form.changed_data:
             values["triggers"] = {"keys": form.cleaned_data["trigger_keys"] or None}
         if change:
-            edit_memory(access_of(request), obj, values | {"reviewed": True})
+            edit_memory(access, obj, values | {"reviewed": True})
         else:
             made = create_memory(
-                access_of(request),
-                values.pop("character"),
-                values | {"kind": obj.kind, "source": access_of(request).via.upper()},
+                access, obj.character, values | {"kind": obj.kind, "source": access.via.upper()}
             )
             obj.pk, obj.ref = made.pk, made.ref
 

@@ -1,6 +1,6 @@
 """The three kinds of memory have the same routes, so their views are made by one function."""
 
-from typing import Any
+from typing import Any, cast
 
 from django.db import transaction
 from django.db.models import Q
@@ -22,13 +22,14 @@ from memory.memories.facts import delete_memory
 from memory.memories.models import Memory
 from memory.memories.search import require_user_or_curator
 from memory.memories.services import create_memory, edit_memory, find_memory, memories_of
+from memory.memories.types import MemoryValues
 
 _LIST = list_of("memories", serializers.MemoryOut)
 
 
-def _values(access: Access, body: dict[str, Any]) -> dict[str, Any]:
+def _values(access: Access, body: dict[str, Any]) -> MemoryValues:
     """Ids become rows, and nulls become defaults."""
-    values = or_defaults(Memory, body)
+    values = cast(MemoryValues, or_defaults(Memory, body))
     if "person" in body:
         values["person"] = ensure_person(access, body["person"])
     if "scene" in body:
@@ -71,7 +72,7 @@ def _collection(
         def post(self, request: Request, character: str) -> Response:
             with transaction.atomic():
                 owner, _ = ensure_character(self.access, character)
-                memory = create_memory(self.access, owner, {"kind": kind, **_values(self.access, self.body)})
+                memory = create_memory(self.access, owner, _values(self.access, self.body) | {"kind": kind})
             return Response(render(serializers.MemoryOut, memory), status=201)
 
     return Memories

@@ -12,6 +12,7 @@ from memory.core.errors import Problem, Reason
 from memory.memories.models import Memory
 from memory.memories.search import Search, rank_memories
 from memory.memories.services import edit_memory
+from memory.memories.types import MemoryValues
 from memory.search.models import Document
 
 _AUDIENCE = ("character_id", "kind", "person_id", "scene_id", "group", "shareable", "inheritable")
@@ -27,7 +28,7 @@ def merge(access: Access, memories: Sequence[Memory]) -> Memory:
     if len({tuple(getattr(memory, name) for name in _AUDIENCE) for memory in memories}) > 1:
         raise Problem(Reason.INVALID, _("Only memories that the same people may know can be merged."))
     kept, *others = sorted(memories, key=lambda m: (m.status != Memory.Status.ACTIVE, -len(m.content), m.pk))
-    values = {
+    values: MemoryValues = {
         "tags": list(dict.fromkeys(tag for memory in (kept, *others) for tag in memory.tags)),
         "importance": max((memory.importance for memory in memories), key=Memory.Importance.values.index),
     }

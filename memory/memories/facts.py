@@ -12,6 +12,7 @@ from memory.core.access.rights import Access
 from memory.history.models import Change
 from memory.memories.models import Evidence, Memory
 from memory.memories.services import create_memory, edit_memory, revise_memory
+from memory.memories.types import MemoryValues
 from memory.relationships.models import InteractionType
 from memory.search.documents import remove_documents
 from memory.search.models import Document
@@ -33,7 +34,7 @@ class Fact:
 def learn(character: Character, fact: Fact, evidence: Evidence) -> None:
     """Needs `lock_memories`. `evidence` is unsaved, and its document is the user's message."""
     access, said = _extractor(character), evidence.document
-    whose = {
+    whose: MemoryValues = {
         "person_id": said.person_id,
         "group": said.group,
         "scene_id": said.scene_id,
@@ -48,7 +49,7 @@ def learn(character: Character, fact: Fact, evidence: Evidence) -> None:
     evidence.wording = fact.wording
     if not (memory := rivals.filter(value=fact.value[:200]).first()):
         kinds = {"FEELING": InteractionType.EMOTION, "EVENT": InteractionType.EVENT}
-        values = {
+        values: MemoryValues = {
             "kind": Memory.Kind.INTERACTION,
             "type": fact.type,
             "importance": fact.importance,
@@ -111,24 +112,31 @@ def _settle(access: Access, rivals: QuerySet[Memory], reason: str) -> None:
     }
     latest = max(evidence, key=lambda memory: (said_last[memory], memory.pk), default=None)
     for memory, rows in evidence.items():
-        values = _following(rows) if rows and not (memory.curated and _was_rewritten(memory)) else {}
+        values: MemoryValues = (
+            _following(rows) if rows and not (memory.curated and _was_rewritten(memory)) else {}
+        )
         if values and (memory.shareable or memory.inheritable):
             # Someone cleared these very words for others to hear, and no later ones.
-            is_still_said = any(row.wording == memory.content for row in rows)
-            values |= (
-                {"content": memory.content} if is_still_said else {"shareable": False, "inheritable": False}
-            )
+            if any(row.wording == memory.content for row in rows):
+                values["content"] = memory.content
+            else:
+                values["shareable"] = values["inheritable"] = False
         if not memory.curated:
             values["status"] = Memory.Status.ACTIVE if memory == latest else Memory.Status.SUPERSEDED
         is_replaced = values.get("status") == Memory.Status.SUPERSEDED != memory.status
         revise_memory(access, memory, values, f"Superseded by {latest}." if is_replaced else reason)
 
 
-def _following(evidence: list[Evidence]) -> dict[str, Any]:
+def _following(evidence: list[Evidence]) -> MemoryValues:
     """The latest wording stands, and each repeat adds confidence."""
     last = evidence[-1]
-    cited = {"session_ref": last.conversation_ref, "source_ref": last.message_ref}
-    return {"content": last.wording, "at": last.at, "confidence": round(1 - 0.2 / len(evidence), 3), **cited}
+    return {
+        "content": last.wording,
+        "at": last.at,
+        "confidence": round(1 - 0.2 / len(evidence), 3),
+        "session_ref": last.conversation_ref,
+        "source_ref": last.message_ref,
+    }
 
 
 def _was_rewritten(memory: Memory) -> bool:

@@ -1,7 +1,6 @@
 """Every change to a memory. Each is recorded, and reaches its document."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Collection
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -15,6 +14,7 @@ from memory.history.recording import apply, record
 from memory.memories import triggers
 from memory.memories.indexing import save_with_document
 from memory.memories.models import Memory
+from memory.memories.types import MemoryValues
 from memory.refs import new_ref
 from memory.search.scopes import lock_memories
 
@@ -35,7 +35,7 @@ def find_memory(rows: QuerySet[Memory], ref: str) -> Memory:
 
 
 @transaction.atomic
-def create_memory(access: Access, character: Character, values: Mapping[str, Any]) -> Memory:
+def create_memory(access: Access, character: Character, values: MemoryValues) -> Memory:
     access.require(Right.WRITE)
     lock_memories(character)
     memory = Memory(character=character, ref=new_ref("mem"), **values)
@@ -47,12 +47,12 @@ def create_memory(access: Access, character: Character, values: Mapping[str, Any
 
 
 @transaction.atomic
-def edit_memory(access: Access, memory: Memory, values: Mapping[str, Any], reason: str = "") -> None:
+def edit_memory(access: Access, memory: Memory, values: MemoryValues, reason: str = "") -> None:
     """A change by a person or their program, which extraction will not overwrite."""
     access.require(Right.WRITE)
     lock_memories(memory.character)
     memory.refresh_from_db()
-    values = dict(values)
+    values = values.copy()
     if "triggers" in values:
         values["triggers"] = {
             k: v for k, v in (memory.triggers | values["triggers"]).items() if v is not None
@@ -66,7 +66,7 @@ def edit_memory(access: Access, memory: Memory, values: Mapping[str, Any], reaso
 
 
 def revise_memory(
-    access: Access, memory: Memory, values: Mapping[str, Any], reason: str = "", undoing: bool = False
+    access: Access, memory: Memory, values: MemoryValues, reason: str = "", undoing: bool = False
 ) -> None:
     """Needs `lock_memories`, and a memory that was read under it."""
     if before := apply(memory, values):

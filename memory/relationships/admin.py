@@ -8,8 +8,7 @@ from memory.core.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
 from memory.history.admin import ShowsChanges
 from memory.relationships.models import Relationship
 from memory.relationships.services import delete_relationship, put_relationship
-
-_EDITABLE = ["chosen_type", "strength", "description"]
+from memory.relationships.types import RelationshipValues
 
 
 @admin.register(Relationship)
@@ -18,7 +17,7 @@ class RelationshipAdmin(ShowsChanges, ScopedAdmin):
     list_filter = [("character", ScopedFilter)]
     list_select_related = ["character"]
     search_fields = ["related_ref", "description"]
-    fields = ["character", "related_ref", *_EDITABLE]
+    fields = ["character", "related_ref", "chosen_type", "strength", "description"]
     fixed_fields = ("character", "related_ref")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Relationship]:
@@ -26,9 +25,10 @@ class RelationshipAdmin(ShowsChanges, ScopedAdmin):
 
     def save_model(self, request: HttpRequest, obj: Relationship, form: Any, change: bool) -> None:
         access = access_of(request).within(obj.character.workspace_id)
-        saved, _ = put_relationship(
-            access, obj.character, obj.related_ref, {n: getattr(obj, n) for n in _EDITABLE}
+        values = RelationshipValues(
+            chosen_type=obj.chosen_type, strength=obj.strength, description=obj.description
         )
+        saved, _ = put_relationship(access, obj.character, obj.related_ref, values)
         obj.pk, obj.ref = saved.pk, saved.ref
 
     def delete_model(self, request: HttpRequest, obj: Relationship) -> None:

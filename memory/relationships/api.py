@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, cast
 
 from django.db import transaction
 from rest_framework.request import Request
@@ -25,6 +25,7 @@ from memory.relationships.services import (
     find_relationship,
     put_relationship,
 )
+from memory.relationships.types import NewInteraction, RelationshipValues
 
 
 def shifts(relationship: Relationship) -> list[dict[str, Any]]:
@@ -67,7 +68,9 @@ class RelationshipsView(CharacterBaseView):
         related, reason = self.body.pop("relatedCharacterId"), self.body.pop("reason", "")
         with transaction.atomic():
             owner, _ = ensure_character(self.access, character)
-            saved, created = put_relationship(self.access, owner, related, self.body, reason)
+            saved, created = put_relationship(
+                self.access, owner, related, cast(RelationshipValues, self.body), reason
+            )
         return Response(render(RelationshipOut, saved), status=201 if created else 200)
 
 
@@ -98,7 +101,9 @@ class RelationshipView(_OfRelationship):
     )
     def patch(self, request: Request, related: str, **path: str) -> Response:
         reason = self.body.pop("reason", "")
-        saved, _ = put_relationship(self.access, self.relationship().character, related, self.body, reason)
+        saved, _ = put_relationship(
+            self.access, self.relationship().character, related, cast(RelationshipValues, self.body), reason
+        )
         return Response(render(RelationshipOut, saved))
 
     @operation("delete_relationship", Right.WRITE, {204: None})
@@ -136,7 +141,9 @@ class InteractionsView(_OfRelationship):
         example={"type": "EVENT", "description": "Mended the boat together.", "strengthChange": 0.1},
     )
     def post(self, request: Request, **path: str) -> Response:
-        interaction, created = add_interaction(self.access, self.relationship(), self.body)
+        interaction, created = add_interaction(
+            self.access, self.relationship(), cast(NewInteraction, self.body)
+        )
         return Response(render(InteractionOut, interaction), status=201 if created else 200)
 
 

@@ -1,8 +1,7 @@
 """Every change to a relationship. Each is recorded, and reaches its document."""
 
 import json
-from collections.abc import Mapping
-from typing import Any
+from typing import cast
 
 from django.db import transaction
 
@@ -16,6 +15,7 @@ from memory.history.recording import apply, record, state_of
 from memory.language.scripts import is_chinese
 from memory.refs import new_ref
 from memory.relationships.models import Interaction, Relationship
+from memory.relationships.types import NewInteraction, RelationshipValues
 from memory.search.backlog import embed_soon
 from memory.search.documents import add_documents, analyse, save_document
 from memory.search.models import Document, Kind
@@ -35,23 +35,23 @@ def find_relationship(character: Character, related_ref: str, deleted_too: bool 
 
 @transaction.atomic
 def put_relationship(
-    access: Access, character: Character, related_ref: str, values: Mapping[str, Any], reason: str = ""
+    access: Access, character: Character, related_ref: str, values: RelationshipValues, reason: str = ""
 ) -> tuple[Relationship, bool]:
     """Makes it, or changes what is given. None restores a default."""
     access.require(Right.WRITE)
     if related_ref == character.ref:
         raise Problem.at("relatedCharacterId", "A character has no relationship with itself.")
     lock_memories(character)
-    values = or_defaults(Relationship, values)
+    fields = or_defaults(Relationship, values)
     if old := character.relationships.filter(related_ref=related_ref).first():
         was_deleted, blank = old.deleted, state_of(Relationship())
         # Made anew, it starts from the defaults, and keeps its past.
         fresh = {name: blank[name] for name in blank if name != "related_ref"} if was_deleted else {}
-        revise_relationship(access, old, fresh | values, reason)
+        revise_relationship(access, old, cast(RelationshipValues, fresh | fields), reason)
         return old, was_deleted
     if access.characters is None or related_ref in access.characters:
         ensure_character(access, related_ref)
-    relationship = Relationship(character=character, ref=new_ref("rel"), related_ref=related_ref, **values)
+    relationship = Relationship(character=character, ref=new_ref("rel"), related_ref=related_ref, **fields)
     save_with_document(relationship)
     record(access, relationship, None, reason)
     return relationship, True
@@ -63,13 +63,13 @@ def delete_relationship(access: Access, relationship: Relationship) -> None:
 
 @transaction.atomic
 def add_interaction(
-    access: Access, relationship: Relationship, values: Mapping[str, Any]
+    access: Access, relationship: Relationship, values: NewInteraction
 ) -> tuple[Interaction, bool]:
     """`strength_change`, if given, moves the strength, and the description is kept as the reason."""
     access.require(Right.WRITE)
     lock_memories(relationship.character)
     relationship.refresh_from_db()
-    values = dict(values)
+    values = values.copy()
     step, ref = values.pop("strength_change", 0), values.pop("ref", None) or new_ref("int")
     interaction, created = relationship.interactions.get_or_create(ref=ref, defaults=values)
     if created and step:
@@ -81,7 +81,7 @@ def add_interaction(
 def revise_relationship(
     access: Access,
     relationship: Relationship,
-    values: Mapping[str, Any],
+    values: RelationshipValues,
     reason: str = "",
     undoing: bool = False,
 ) -> None:

@@ -8,7 +8,6 @@ from django.db import transaction
 from django.db.models import Q
 
 from memory.core import jobs
-from memory.core.db.prepared import Prepared, update
 from memory.core.db.queries import advance, batches, count_backlog
 from memory.embeddings.backend import EmbeddingBackend, get_backend
 from memory.embeddings.embedder import pack
@@ -17,15 +16,6 @@ from memory.search.models import Document, Scope
 _BATCH = 32
 _working = threading.Lock()
 _last_checked: EmbeddingBackend | None = None
-# The newest first, so that a live message does not wait behind an import.
-_waiting = Prepared(
-    lambda: (
-        Document.objects.filter(embedded_by=0)
-        .order_by("-pk")
-        .values_list("pk", "scope", "edition", "text", "scope__workspace")[:_BATCH]
-    )
-)
-_edition_of = Prepared(lambda pk: Document.objects.filter(pk=pk).values_list("edition"))
 
 
 def sweep(now: datetime) -> None:
@@ -76,6 +66,12 @@ def embed_batch() -> int:
     return len(rows)
 
 
+def _waiting() -> list[tuple[int, int, int, str, int]]:
+    """The newest first, so that a live message does not wait behind an import."""
+    rows = Document.objects.filter(embedded_by=0).order_by("-pk")
+    return list(rows.values_list("pk", "scope", "edition", "text", "scope__workspace")[:_BATCH])
+
+
 @transaction.atomic
 def _store(scope_id: int, finished: list[tuple[int, int, bytes]], code: int) -> None:
     try:
@@ -83,8 +79,10 @@ def _store(scope_id: int, finished: list[tuple[int, int, bytes]], code: int) -> 
     except Scope.DoesNotExist:
         return
     for pk, edition, vector in finished:
-        if _edition_of(pk) == [(edition,)]:  # It may have been edited or deleted meanwhile.
-            update(Document(pk=pk), vector=vector, embedded_by=code, revision=revision)
+        # It may have been edited or deleted meanwhile.
+        Document.objects.filter(pk=pk, edition=edition).update(
+            vector=vector, embedded_by=code, revision=revision
+        )
 
 
 def _outdate_other_models(backend: EmbeddingBackend) -> None:

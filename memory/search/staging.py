@@ -12,7 +12,6 @@ from django.db import connection, transaction
 from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
-from memory.core.db.prepared import insert
 from memory.core.db.queries import batches
 from memory.core.errors import Problem, Reason
 from memory.search.documents import add_documents, remove_documents
@@ -40,7 +39,7 @@ class Staging:
             add_documents(scope_id, by_scope[scope_id])
         for mark, document in zip(marks, documents, strict=True):
             mark.pk = document.pk
-        insert(marks)
+        Staged.objects.bulk_create(marks)
         if connection.vendor == "sqlite":
             # Another process's writer only tries now and then, and must find the lock free.
             transaction.on_commit(partial(time.sleep, 2 * (time.monotonic() - began)))

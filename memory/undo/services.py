@@ -1,3 +1,5 @@
+from typing import cast
+
 from django.db import transaction
 
 from memory.core.access.models import Right
@@ -7,7 +9,9 @@ from memory.history.models import Change
 from memory.history.recording import values_of
 from memory.memories.facts import settle_slot
 from memory.memories.services import revise_memory
+from memory.memories.types import MemoryValues
 from memory.relationships.services import revise_relationship
+from memory.relationships.types import RelationshipValues
 from memory.search.scopes import lock_memories
 
 
@@ -26,17 +30,13 @@ def undo(access: Access, change: Change) -> Change:
         )
     values = values_of(subject, change.before or {"deleted": True})
     if change.memory:
-        # Without this, extraction would at once redo a change of its own.
-        revise_memory(
-            access,
-            change.memory,
-            values | ({"curated": True} if change.via == "system" and change.before else {}),
-            undoing=True,
-        )
+        if change.via == "system" and change.before:
+            values["curated"] = True  # Or extraction would at once redo its change.
+        revise_memory(access, change.memory, cast(MemoryValues, values), undoing=True)
         if (change.before or {"deleted": True})["deleted"] != change.after["deleted"]:
             undone = subject.changes.latest("pk")
             settle_slot(change.memory, "A change to a rival fact was undone.")
             return undone
     elif change.relationship:
-        revise_relationship(access, change.relationship, values, undoing=True)
+        revise_relationship(access, change.relationship, cast(RelationshipValues, values), undoing=True)
     return subject.changes.latest("pk")

@@ -1,3 +1,5 @@
+from typing import cast
+
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -8,6 +10,7 @@ from memory.core.api.serializers import PageQuery
 from memory.core.api.views import View, list_of, operation, render
 from replies.characters.serializers import CharacterIn, CharacterOut
 from replies.characters.services import delete_character, patch_character, put_character
+from replies.characters.types import CharacterValues
 
 
 class CharactersView(View):
@@ -35,7 +38,7 @@ class CharacterView(View):
     )
     def put(self, request: Request, character: str) -> Response:
         """Makes the character, or replaces its settings. What it remembers is kept."""
-        saved, created = put_character(self.access, character, self.body)
+        saved, created = put_character(self.access, character, cast(CharacterValues, self.body))
         return Response(render(CharacterOut, saved), status=201 if created else 200)
 
     @operation(
@@ -48,7 +51,7 @@ class CharacterView(View):
     def patch(self, request: Request, character: str) -> Response:
         """Changes only what is given. `pacing` is merged by key."""
         found = find_character(self.access, character)
-        patch_character(self.access, found, self.body)
+        patch_character(self.access, found, cast(CharacterValues, self.body))
         return Response(render(CharacterOut, found))
 
     @operation("delete_character", Right.WRITE, {204: None})

@@ -1,16 +1,18 @@
 """A character as a whole: its settings, its pacing, and what it has said."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import cast
 
 from django.db import transaction
 
 from context.conversations.models import Conversation
 from memory.characters.models import Character
 from memory.characters.services import SETTINGS, ensure_character, update_character
+from memory.characters.types import CharacterSettings
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
 from memory.relationships.services import follow_renaming
+from replies.characters.types import CharacterValues
 from replies.events.log import blank
 from replies.events.models import Event
 from replies.pacing import options
@@ -18,20 +20,20 @@ from replies.pacing.models import CharacterPacing, overrides_of
 
 
 @transaction.atomic
-def put_character(access: Access, ref: str, given: Mapping[str, Any]) -> tuple[Character, bool]:
+def put_character(access: Access, ref: str, values: CharacterValues) -> tuple[Character, bool]:
     """Makes or replaces it: what is not given returns to its default."""
     character, created = ensure_character(access, ref)
-    _update(access, character, {name: given.get(name) for name in SETTINGS})
-    _set_pacing(character, given.get("pacing"), {})
+    _update(access, character, dict.fromkeys(SETTINGS) | dict(values))
+    _set_pacing(character, values.get("pacing"), {})
     return character, created
 
 
 @transaction.atomic
-def patch_character(access: Access, character: Character, given: Mapping[str, Any]) -> None:
+def patch_character(access: Access, character: Character, values: CharacterValues) -> None:
     # This update also locks the row, so two merges of pacing cannot lose a key.
-    _update(access, character, {name: given[name] for name in SETTINGS if name in given})
-    if "pacing" in given:
-        _set_pacing(character, given["pacing"], {} if given["pacing"] is None else overrides_of(character))
+    _update(access, character, values)
+    if "pacing" in values:
+        _set_pacing(character, values["pacing"], {} if values["pacing"] is None else overrides_of(character))
 
 
 @transaction.atomic
@@ -42,9 +44,10 @@ def delete_character(access: Access, character: Character) -> None:
     character.delete()
 
 
-def _update(access: Access, character: Character, values: Mapping[str, Any]) -> None:
+def _update(access: Access, character: Character, values: Mapping[str, object]) -> None:
     name = character.name
-    update_character(access, character, values)
+    settings = {setting: values[setting] for setting in SETTINGS if setting in values}
+    update_character(access, character, cast(CharacterSettings, settings))
     if character.name != name:
         follow_renaming(character)
 

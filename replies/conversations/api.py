@@ -1,9 +1,12 @@
+from typing import cast
+
 from django.db.models import F
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from context.conversations.serializers import ConversationIn, ConversationOut
 from context.conversations.services import open_conversation
+from context.conversations.types import ConversationValues
 from context.conversations.views import ConversationBaseView
 from memory.characters.services import find_character
 from memory.core.access.models import Right
@@ -45,7 +48,9 @@ class ConversationView(ConversationBaseView):
     )
     def put(self, request: Request, **path: str) -> Response:
         """Opens a conversation with no message, so that the character can speak first."""
-        conversation, created = open_conversation(self.access, self.address, self.body)
+        conversation, created = open_conversation(
+            self.access, self.address, cast(ConversationValues, self.body)
+        )
         return Response(render(ConversationWithMetaOut, conversation), status=201 if created else 200)
 
     @operation("erase_conversation", Right.WRITE, {204: None}, query=EraseQuery)

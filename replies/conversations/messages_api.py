@@ -1,3 +1,5 @@
+from typing import cast
+
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -5,11 +7,13 @@ from context.conversations.views import ConversationBaseView
 from context.messages.bulk import import_history
 from context.messages.serializers import HistoryIn, HistoryOut, MessageEdit, MessageOut
 from context.messages.services import edit_message, find_message, unsend_message
+from context.messages.types import History
 from memory.core.access.models import Right
 from memory.core.api.serializers import PageQuery
 from memory.core.api.views import list_of, operation, render
 from replies.conversations.serializers import MessageIn, TurnOut
 from replies.turns.receive import receive_message
+from replies.turns.types import NewMessage
 
 
 class MessagesView(ConversationBaseView):
@@ -32,7 +36,7 @@ class MessagesView(ConversationBaseView):
     )
     def post(self, request: Request, **path: str) -> Response:
         """A user said something. Stores it, cancels what it interrupts, and builds the context."""
-        turn = receive_message(self.access, self.address, self.body)
+        turn = receive_message(self.access, self.address, cast(NewMessage, self.body))
         return Response(render(TurnOut, turn), status=201 if turn.is_new else 200)
 
 
@@ -82,5 +86,5 @@ class HistoryView(ConversationBaseView):
     )
     def post(self, request: Request, **path: str) -> Response:
         """Adds past messages, all or nothing. It is repeatable, and causes no replies or events."""
-        imported = import_history(self.access, self.address, self.body)
+        imported = import_history(self.access, self.address, cast(History, self.body))
         return Response(render(HistoryOut, imported), status=201 if imported.added else 200)

@@ -1,3 +1,5 @@
+from typing import cast
+
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -8,6 +10,7 @@ from memory.core.api.serializers import PageQuery
 from memory.core.api.views import View, list_of, operation, render
 from replies.delivery.serializers import CancelledOut, PreviewIn, PreviewOut, ReplyIn, ReplyOut
 from replies.delivery.services import cancel_replies, find_reply, retract_reply, schedule_reply
+from replies.delivery.types import NewReply
 from replies.pacing import options
 from replies.pacing.models import overrides_of
 from replies.pacing.plan import plan
@@ -33,7 +36,7 @@ class RepliesView(ConversationBaseView):
     )
     def post(self, request: Request, **path: str) -> Response:
         """Splits and schedules the character's reply. Its chunks arrive as events."""
-        reply, created = schedule_reply(self.access, self.conversation(), self.body)
+        reply, created = schedule_reply(self.access, self.conversation(), cast(NewReply, self.body))
         return Response(render(ReplyOut, reply), status=202 if created else 200)
 
 

@@ -5,7 +5,6 @@ from context.conversations.models import Conversation
 from memory.characters.models import Person, Scene
 from memory.core import limits
 from memory.core.access.models import Scoped
-from memory.core.db.prepared import Prepared
 from memory.refs import ref_field
 
 
@@ -49,7 +48,7 @@ class Reply(Scoped):
         return self.ref
 
     def read_chunks(self) -> list["Chunk"]:
-        return _chunks_of(self.pk)
+        return list(self.chunks.all())
 
 
 class Chunk(models.Model):
@@ -94,9 +93,6 @@ class Chunk(models.Model):
 
     def __str__(self) -> str:
         return f"chunk {self.index}"
-
-
-_chunks_of = Prepared(lambda reply: Chunk.objects.filter(reply=reply))
 
 
 class Draft(models.Model):

@@ -1,6 +1,5 @@
 """Scheduling, sending, cancelling and taking back replies."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -11,11 +10,11 @@ from context.conversations.services import lock_conversation, lock_if_exists
 from context.messages.transcript import remove_messages
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
-from memory.core.db.prepared import insert
 from memory.core.errors import Problem, Reason
 from memory.refs import new_ref
 from replies.delivery.models import Chunk, Reply
 from replies.delivery.outbox import outbox_of
+from replies.delivery.types import NewReply
 from replies.events import log
 from replies.events.models import EventType
 from replies.pacing import options
@@ -35,24 +34,22 @@ def find_reply(conversation: Conversation, ref: str) -> Reply:
         raise Problem.missing("reply", ref) from None
 
 
-def schedule_reply(
-    access: Access, conversation: Conversation, given: Mapping[str, Any]
-) -> tuple[Reply, bool]:
+def schedule_reply(access: Access, conversation: Conversation, values: NewReply) -> tuple[Reply, bool]:
     """Returns the reply, and whether it is new."""
     access.require(Right.WRITE)
     inherited = overrides_of(conversation.character)
-    options.check(given.get("pacing"), inherited)
-    pacing = options.resolve(inherited, given.get("pacing"))
-    steps = plan(given.get("text") or given["chunks"], pacing, lambda: _meta(conversation, given))
+    options.check(values.get("pacing"), inherited)
+    pacing = options.resolve(inherited, values.get("pacing"))
+    steps = plan(values.get("text") or values["chunks"], pacing, lambda: _meta(conversation, values))
     with transaction.atomic():
         lock_conversation(conversation)
-        if given.get("reply_id") and (known := conversation.replies.filter(ref=given["reply_id"]).first()):
+        if values.get("reply_id") and (known := conversation.replies.filter(ref=values["reply_id"]).first()):
             return known, False
-        answered = _answered(conversation, given)
+        answered = _answered(conversation, values)
         with outbox_of(conversation) as outbox:
             reply = Reply(
                 conversation=conversation,
-                ref=given.get("reply_id") or new_ref("r"),
+                ref=values.get("reply_id") or new_ref("r"),
                 in_reply_to=answered.ref if answered else "",
                 answers_id=answered.author_id if answered else conversation.person_id,
                 scene_id=answered.document.scene_id if answered else conversation.scene_id,
@@ -68,7 +65,7 @@ def schedule_reply(
                 outbox.cancel(
                     lambda old: old.interruptible and old.answers_id == reply.answers_id, "new_reply"
                 )
-            insert([reply])
+            reply.save()
             outbox.add(reply, steps)
     return reply, True
 
@@ -108,8 +105,8 @@ def retract_reply(access: Access, conversation: Conversation, ref: str) -> None:
             outbox.emit(EventType.RETRACTED, reply, message_ids=message_ids)
 
 
-def _answered(conversation: Conversation, given: Mapping[str, Any]) -> Message | None:
-    if not (ref := given.get("in_reply_to")):
+def _answered(conversation: Conversation, values: NewReply) -> Message | None:
+    if not (ref := values.get("in_reply_to")):
         return None
     message = conversation.messages.select_related("document").filter(ref=ref).first()
     if message is None:
@@ -124,6 +121,6 @@ def _moved_on(message: Message) -> bool:
     return since.filter(starts_turn=True).exists()
 
 
-def _meta(conversation: Conversation, given: Mapping[str, Any]) -> dict[str, Any]:
-    message = _answered(conversation, given) or latest_user_message(conversation)
+def _meta(conversation: Conversation, values: NewReply) -> dict[str, Any]:
+    message = _answered(conversation, values) or latest_user_message(conversation)
     return as_keys(meta_of(message) if message else None)

@@ -5,7 +5,6 @@ from datetime import timedelta
 from context.conversations.models import Message
 from memory.core import jobs
 from memory.core.api.fields import rfc3339
-from memory.core.db.prepared import insert
 from memory.refs import new_ref
 from replies.delivery.models import Draft, Reply
 from replies.delivery.outbox import Outbox
@@ -29,8 +28,8 @@ def start_draft(outbox: Outbox, message: Message, first_message: int) -> None:
         interruptible=options.resolve(overrides_of(conversation.character)).cancel_on_new_message,
         created_at=outbox.now,
     )
-    insert([reply])
-    insert([Draft(reply=reply, thread=conversation.pk, first_message=first_message, due_at=outbox.now)])
+    reply.save()
+    Draft.objects.create(reply=reply, thread=conversation.pk, first_message=first_message, due_at=outbox.now)
     show_typing(outbox, reply)
     jobs.enqueue("replies.write_draft", reply.pk)
 

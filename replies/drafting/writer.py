@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from context.conversations.meta import as_keys, meta_of
@@ -17,7 +18,7 @@ from context.conversations.services import lock_if_exists
 from context.prompts.builder import Options, context_for_message
 from memory.core import jobs
 from memory.core.access.rights import Access
-from memory.core.db.prepared import update
+from memory.core.db.leases import Lease
 from memory.core.llm import client
 from memory.core.llm.client import Abandoned, ModelError
 from replies.delivery.models import Draft, Reply
@@ -34,14 +35,14 @@ _LEASE = TYPING * 2
 
 
 def write_draft(reply_id: int) -> None:
-    now = timezone.now()
-    due = Draft.objects.filter(pk=reply_id, due_at__lte=now)
-    if not (draft := due.select_related("reply").first()):
+    row, now = Draft.objects.filter(pk=reply_id), timezone.now()
+    if not (draft := row.select_related("reply").first()):
         return
-    if due.filter(attempts=draft.attempts).update(attempts=draft.attempts + 1, due_at=now + _LEASE):
+    lease = Lease(row, "due_at", _LEASE, holder={"attempts": draft.attempts + 1})
+    if lease.acquire(Q(due_at__lte=now, attempts=draft.attempts)):
         draft.attempts += 1
         with suppress(Abandoned):
-            _Writer(draft).write()
+            _Writer(draft, lease).write()
 
 
 def sweep(now: datetime) -> None:
@@ -51,9 +52,9 @@ def sweep(now: datetime) -> None:
 
 
 class _Writer:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, lease: Lease) -> None:
         self.draft, self.reply = draft, draft.reply
-        self.mine = Draft.objects.filter(pk=draft.pk, attempts=draft.attempts)
+        self.lease = lease
         self.shown_at = draft.reply.created_at
         self.messages = Message.objects.filter(conversation=draft.thread).select_related(
             "document", "author", "conversation__character"
@@ -97,18 +98,19 @@ class _Writer:
     def _is_wanted(self) -> bool:
         if (now := timezone.now()) - self.shown_at > TYPING * 0.8:
             with self._outbox() as outbox:
-                self.mine.update(due_at=now + _LEASE)
+                self.lease.renew()
                 show_typing(outbox, self.reply)
             self.shown_at = now
-        return self.mine.exists()
+        return self.lease.held.exists()
 
     def _schedule(self, message: Message, steps: list[Step]) -> bool:
         """False if the message was edited or unsent meanwhile."""
         with self._outbox() as outbox:
             if not self.messages.filter(pk=message.pk, document__edition=message.document.edition).exists():
                 return False
-            self.mine.delete()
-            update(self.reply, state=Reply.State.SCHEDULED)
+            self.lease.held.delete()
+            self.reply.state = Reply.State.SCHEDULED
+            self.reply.save(update_fields=["state"])
             if not outbox.pending:
                 waited = round((outbox.now - self.reply.created_at).total_seconds() * 1000)
                 steps[0] = Step(steps[0].text, max(0, steps[0].delay_ms - waited))
@@ -121,7 +123,7 @@ class _Writer:
             self._end(Reply.State.FAILED, error.reason, error.detail)
             return
         due_at = timezone.now() + timedelta(seconds=max(error.retry_after, self.draft.attempts))
-        if self.mine.update(due_at=due_at):
+        if self.lease.release(due_at):
             jobs.enqueue("replies.write_draft", self.reply.pk, eta=due_at + timedelta(milliseconds=50))
 
     def _end(self, state: Reply.State, reason: str, detail: str = "") -> None:
@@ -132,7 +134,7 @@ class _Writer:
     @contextmanager
     def _outbox(self) -> Iterator[Outbox]:
         with transaction.atomic():
-            if not (conversation := lock_if_exists(self.draft.thread)) or not self.mine.exists():
+            if not (conversation := lock_if_exists(self.draft.thread)) or not self.lease.held.exists():
                 raise Abandoned
             with outbox_of(conversation) as outbox:
                 yield outbox

@@ -10,6 +10,7 @@ from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from memory.core.access.rights import Access
+from memory.core.db import leases
 from memory.core.db.threads import in_thread
 from replies.events import log
 from replies.events.feed import Feed
@@ -54,7 +55,7 @@ class ConsumerLease:
             if self.cursor > consumer.cursor:
                 self.acknowledge(self.cursor)
         self._subscription, self._token = subscription, secrets.token_hex(16)
-        self._mine = self._row.filter(holder=self._token)
+        self._lease = leases.Lease(self._row, "lease_until", LEASE, holder={"holder": self._token})
 
     async def acquire(self, feed: Feed) -> None:
         """Stands by until no other reader holds the consumer. Then `cursor` is where to go on from."""
@@ -77,7 +78,7 @@ class ConsumerLease:
             await asyncio.sleep(LEASE.total_seconds() / 4)
             try:
                 async with asyncio.timeout(LEASE.total_seconds() / 2):
-                    if not await in_thread(self._mine.update, lease_until=timezone.now() + LEASE):
+                    if not await in_thread(self._lease.renew):
                         return
             except TimeoutError:
                 return
@@ -86,23 +87,18 @@ class ConsumerLease:
         self._row.update(cursor=Greatest("cursor", seq))
 
     def offer(self, cursor: int) -> None:
-        self._mine.update(offered=cursor, lease_until=timezone.now() + HANDLING_TIME)
+        self._lease.renew(HANDLING_TIME, offered=cursor)
 
     def release(self) -> None:
-        self._mine.update(holder="", lease_until=None, offered=None)
+        self._lease.release(holder="", offered=None)
 
     def _take(self) -> bool:
-        now = timezone.now()
-        free = Q(lease_until=None) | Q(lease_until__lt=now) | Q(holder=self._token)
+        free = Q(lease_until=None) | Q(lease_until__lt=timezone.now()) | Q(holder=self._token)
         if self._after is not None:
             free |= Q(offered__lte=self._after)
-        # Looking first keeps those who stand by off SQLite's write lock.
-        takeable = self._row.filter(free)
-        taken = takeable.exists() and takeable.update(
-            holder=self._token, lease_until=now + LEASE, offered=None
-        )
+        taken = self._lease.acquire(free, offered=None)
         self.cursor = self._row.get().cursor
-        return bool(taken)
+        return taken
 
 
 def _joined(characters: frozenset[str] | None) -> str:

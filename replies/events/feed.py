@@ -11,7 +11,6 @@ from django.db import Error as DatabaseError
 
 from memory.core.access.keys import live_keys
 from memory.core.access.rights import Access
-from memory.core.db.prepared import Prepared
 from memory.core.db.threads import in_thread
 from replies.events import log
 from replies.events.broadcast import listen
@@ -19,9 +18,6 @@ from replies.events.models import Event
 
 logger = logging.getLogger(__name__)
 _POLL_SECONDS = 1
-_after = Prepared(
-    lambda workspace, seq: Event.objects.filter(workspace=workspace, seq__gt=seq).order_by("seq")[: log.PAGE]
-)
 
 
 class Feed:
@@ -84,7 +80,8 @@ class Feed:
                     await self._woken.wait()
 
     def _look(self, after: int) -> tuple[list[log.Frame], set[int]]:
-        return [log.frame(event) for event in _after(self.workspace_id, after)], self._dead_keys()
+        events = Event.objects.filter(workspace=self.workspace_id, seq__gt=after).order_by("seq")[: log.PAGE]
+        return [log.frame(event) for event in events], self._dead_keys()
 
     def _dead_keys(self) -> set[int]:
         """Asked after the events exist, so that no key gets one from after it was revoked."""

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from context.conversations.models import Conversation
 from memory.core import metrics
 from memory.core.api.fields import rfc3339
-from memory.core.db.prepared import Prepared, insert
+from memory.core.db.prepared import insert
 from memory.core.db.queries import advance
 from memory.core.errors import Problem, Reason
 from replies.events.broadcast import wake_others
@@ -22,9 +22,6 @@ PAGE = 500
 Frame = dict[str, Any]
 # By workspace: who in this process is handed each commit's events, and so need not read them back.
 followers: dict[int, Callable[[list[Frame]], None]] = {}
-_ends = Prepared(
-    lambda workspace: EventLog.objects.filter(pk=workspace).values_list("pruned", "newest", "gaps")
-)
 
 
 class Span(NamedTuple):
@@ -90,7 +87,8 @@ def _after_commit(workspace_id: int, events: Sequence[Event]) -> None:
 
 
 def span(workspace_id: int) -> Span:
-    return Span(*_ends.first(workspace_id) or ())
+    ends = EventLog.objects.filter(pk=workspace_id).values_list("pruned", "newest", "gaps").first()
+    return Span(*ends) if ends else Span()
 
 
 def read(workspace_id: int, after: int, characters: Collection[str] | None = None) -> Page:

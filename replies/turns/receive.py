@@ -1,6 +1,5 @@
 """Receives a user's message: stores it, cancels the reply that it interrupts, and builds the context."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +16,7 @@ from memory.core.access.rights import Access
 from replies.delivery.outbox import outbox_of
 from replies.drafting.services import start_draft
 from replies.turns.debounce import extend_turn
+from replies.turns.types import ContextValues, NewMessage
 
 
 @dataclass(frozen=True)
@@ -28,17 +28,17 @@ class Turn:
     context: Context | None
 
 
-def receive_message(access: Access, address: Address, given: Mapping[str, Any]) -> Turn:
+def receive_message(access: Access, address: Address, message: NewMessage) -> Turn:
     # A key that may only write can still post, but gets no context and may not ask for one.
-    wanted = given.get("context", {} if Right.READ in access.rights else False)
+    wanted = message.get("context", ContextValues() if Right.READ in access.rights else False)
     if wanted is not False:
         access.require(Right.READ)
     with transaction.atomic():
-        message, is_new = record_message(access, address, given)
-        cancelled = _interrupt(message) if is_new else _interrupted_by(message)
-    meta = meta_of(message)
-    context = None if wanted is False else context_for_message(access, message, meta, Options(**wanted))
-    return Turn(message, is_new, as_keys(meta), cancelled, context)
+        stored, is_new = record_message(access, address, message)
+        cancelled = _interrupt(stored) if is_new else _interrupted_by(stored)
+    meta = meta_of(stored)
+    context = None if wanted is False else context_for_message(access, stored, meta, Options(**wanted))
+    return Turn(stored, is_new, as_keys(meta), cancelled, context)
 
 
 def _interrupt(message: Message) -> list[str]:

@@ -9,6 +9,7 @@ from memory.core.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilt
 from memory.core.forms import refused_at
 from replies.webhooks.models import Dispatch, Webhook
 from replies.webhooks.services import change_webhook, check_url, create_webhook, delete_webhook
+from replies.webhooks.types import WebhookValues
 
 
 class WebhookForm(forms.ModelForm):
@@ -31,11 +32,11 @@ class WebhookAdmin(ScopedAdmin):
 
     def save_model(self, request: HttpRequest, obj: Webhook, form: Any, change: bool) -> None:
         access = access_of(request).within(obj.workspace_id)
-        given = {"url": obj.url, "character": obj.character, "enabled": obj.enabled}
+        values: WebhookValues = {"url": obj.url, "character": obj.character, "enabled": obj.enabled}
         if change:
-            change_webhook(access, obj, given)
+            change_webhook(access, obj, values)
         else:
-            made = create_webhook(access, given)
+            made = create_webhook(access, values)
             obj.pk, obj.ref, obj.secret = made.pk, made.ref, made.secret
 
     def delete_model(self, request: HttpRequest, obj: Webhook) -> None:

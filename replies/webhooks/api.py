@@ -1,3 +1,5 @@
+from typing import cast
+
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -8,6 +10,7 @@ from memory.core.api.serializers import PageQuery, StrictSerializer
 from memory.core.api.views import View, list_of, operation, render
 from replies.webhooks.models import Dispatch, Webhook
 from replies.webhooks.services import change_webhook, create_webhook, delete_webhook, find_webhook
+from replies.webhooks.types import WebhookValues
 
 
 class WebhookIn(StrictSerializer):
@@ -59,7 +62,9 @@ class WebhooksView(View):
     )
     def post(self, request: Request) -> Response:
         """Sends every later event to a URL, signed as Standard Webhooks. Needs `read` as well."""
-        return Response(render(NewWebhookOut, create_webhook(self.access, self.body)), status=201)
+        return Response(
+            render(NewWebhookOut, create_webhook(self.access, cast(WebhookValues, self.body))), status=201
+        )
 
 
 class WebhookView(View):
@@ -72,7 +77,7 @@ class WebhookView(View):
     @operation("change_webhook", Right.WRITE, {200: WebhookOut}, body=WebhookEdit, example={"enabled": True})
     def patch(self, request: Request, webhook: str) -> Response:
         found = find_webhook(self.access, webhook)
-        change_webhook(self.access, found, self.body)
+        change_webhook(self.access, found, cast(WebhookValues, self.body))
         return Response(render(WebhookOut, found))
 
     @operation("delete_webhook", Right.WRITE, {204: None})

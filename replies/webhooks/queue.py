@@ -30,8 +30,13 @@ def due(now: datetime, **which: int) -> QuerySet[Dispatch]:
     return Dispatch.objects.filter(pk__in=firsts, next_at__lte=now)
 
 
+def is_free(now: datetime) -> Q:
+    """Webhooks that a sender may take."""
+    return (Q(lease_until=None) | Q(lease_until__lt=now)) & Q(enabled=True)
+
+
 def unleased(now: datetime) -> QuerySet[Webhook]:
-    return Webhook.objects.filter(Q(lease_until=None) | Q(lease_until__lt=now), enabled=True)
+    return Webhook.objects.filter(is_free(now))
 
 
 def remind(now: datetime, **which: int) -> None:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import httpx2
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 from standardwebhooks import Webhook as Signer
 
 from memory.core import http_client, metrics
+from memory.core.db.leases import Lease
 from replies.events.log import frame
 from replies.webhooks.models import Dispatch, Webhook
-from replies.webhooks.queue import due, give_up, remind, unleased
+from replies.webhooks.queue import due, give_up, is_free, remind
 
 GIVE_UP_AFTER = timedelta(minutes=15)
 _LEASE = timedelta(seconds=6)
@@ -32,30 +32,21 @@ class Outcome(NamedTuple):
 
 
 def send_webhooks(webhook_id: int) -> None:
-    sender = _Sender(webhook_id)
-    if not sender.take_lease():
+    lease = Lease(Webhook.objects.filter(pk=webhook_id), "lease_until", _LEASE)
+    if not lease.acquire(is_free(timezone.now())):
         return
     try:
-        sender.run()
+        _Sender(webhook_id, lease).run()
     finally:
-        sender.leased.update(lease_until=None)
+        lease.release()
     # A task for an event that came just now may have found the lease taken.
     remind(timezone.now(), webhook=webhook_id)
 
 
 class _Sender:
-    def __init__(self, webhook_id: int) -> None:
-        self.webhook_id = webhook_id
-        self.until = timezone.now() + _LEASE
+    def __init__(self, webhook_id: int, lease: Lease) -> None:
+        self.webhook_id, self.lease = webhook_id, lease
         self.flying: dict[asyncio.Task[Outcome], Dispatch] = {}
-
-    @property
-    def leased(self) -> QuerySet[Webhook]:
-        return Webhook.objects.filter(pk=self.webhook_id, lease_until=self.until)
-
-    def take_lease(self) -> bool:
-        free = unleased(timezone.now()).filter(pk=self.webhook_id)
-        return free.exists() and bool(free.update(lease_until=self.until))
 
     def run(self) -> None:
         """The loop runs only while waiting, so the queries in between are ordinary ones."""
@@ -78,12 +69,9 @@ class _Sender:
                 runner.run(http.aclose())
 
     def _renew_lease(self) -> bool:
-        until = timezone.now() + _LEASE
-        if until - self.until > _LEASE / 3:
-            if not self.leased.update(lease_until=until):
-                return False
-            self.until = until
-        return True
+        """It is asked twenty times a second, and writes only when a third of the lease has gone."""
+        is_fresh = self.lease.until is not None and self.lease.until - timezone.now() >= _LEASE * 2 / 3
+        return is_fresh or self.lease.renew()
 
     def _next(self) -> list[Dispatch]:
         waiting = due(timezone.now(), webhook=self.webhook_id).exclude(

@@ -1,6 +1,4 @@
-from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 from django.db import transaction
 
@@ -11,6 +9,7 @@ from memory.core.errors import Problem, Reason
 from memory.refs import new_ref
 from replies.webhooks.models import Webhook
 from replies.webhooks.queue import give_up
+from replies.webhooks.types import WebhookValues
 
 
 def find_webhook(access: Access, ref: str) -> Webhook:
@@ -29,18 +28,18 @@ def check_url(url: str) -> None:
         raise Problem.at("url", str(error), Reason.ADDRESS_REFUSED) from None
 
 
-def create_webhook(access: Access, given: Mapping[str, Any]) -> Webhook:
+def create_webhook(access: Access, values: WebhookValues) -> Webhook:
     if Webhook.objects.filter(workspace=access.workspace_id).count() >= limits.WEBHOOKS:
         raise Problem(Reason.LIMIT_REACHED, f"A workspace has at most {limits.WEBHOOKS} webhooks.")
     webhook = Webhook(workspace_id=access.workspace_id, ref=new_ref("wh"))
-    change_webhook(access, webhook, {"character": None, **given})
+    change_webhook(access, webhook, {"character": None, **values})
     return webhook
 
 
-def change_webhook(access: Access, webhook: Webhook, given: Mapping[str, Any]) -> None:
+def change_webhook(access: Access, webhook: Webhook, values: WebhookValues) -> None:
     # A webhook reads every event, so a key that may only write cannot have one.
     access.require(Right.READ, Right.WRITE)
-    values = dict(given)
+    values = values.copy()
     if "url" in values:
         check_url(values["url"])
     if "character" in values:

@@ -1,7 +1,10 @@
+import json
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
+from rest_framework.response import Response
+from rest_framework.views import APIView
 
 from memory.core.access.models import ApiKey
 from tests.clients import Api
@@ -69,3 +72,14 @@ def test_a_key_that_only_writes_reads_nothing_back(api, chat, make_api):
     writer = make_api(rights=["write"])
     assert writer.patch("/api/v1/characters/mira", {}) == {"id": "mira"}
     assert writer.chat().reply("x", reply_id="r") == {"id": "r", "state": "scheduled"}
+
+
+def test_a_plain_drf_view_is_closed_to_everyone(rf, api):
+    class Forgotten(APIView):
+        def get(self, request):
+            return Response({"secret": 1})
+
+    for headers in ({}, api.headers):
+        response = Forgotten.as_view()(rf.get("/", headers=headers))
+        assert response.status_code == 403
+        assert json.loads(response.content)["reason"] == "forbidden"

@@ -18,6 +18,7 @@ from context.extraction.llm.quotes import TOPICS, fact_of, sentence_quoted
 from context.extraction.services import learn_from
 from context.extraction.statements import FIRST_PERSON
 from memory.core import jobs
+from memory.core.db.leases import Lease
 from memory.core.llm import client
 from memory.core.llm.answers import objects_in
 from memory.core.llm.client import ModelError
@@ -48,9 +49,9 @@ Claims = list[tuple[Message, dict[str, Any]]]
 
 def read(conversation_id: int) -> None:
     """One step, so that a long history takes turns with other conversations."""
-    now, row = timezone.now(), ExtractionCursor.objects.filter(pk=conversation_id)
-    lease = timedelta(seconds=2 * settings.HUMANLIKE_LLM_TIMEOUT + 10)
-    if not row.filter(due_at__lte=now).update(due_at=now + lease) or not (cursor := row.first()):
+    row = ExtractionCursor.objects.filter(pk=conversation_id)
+    lease = Lease(row, "due_at", timedelta(seconds=2 * settings.HUMANLIKE_LLM_TIMEOUT + 10))
+    if not lease.acquire() or not (cursor := row.first()):
         return
     conversation = cursor.conversation
     try:
@@ -61,12 +62,12 @@ def read(conversation_id: int) -> None:
             "The model did not read conversation %d, and will be asked again: %s", conversation.pk, error
         )
         wait = timedelta(seconds=min(max(error.retry_after or 0, 15 * 4**cursor.failures), 3600))
-        row.update(failures=cursor.failures + 1, due_at=timezone.now() + wait)
+        lease.release(timezone.now() + wait, failures=cursor.failures + 1)
         return
     with transaction.atomic():
         if lock_if_exists(conversation_id) and (cursor := row.first()):
             has_more = bool(_unextracted(cursor) or _unsummarised(cursor))
-            row.update(failures=0, due_at=timezone.now() if has_more else None)
+            lease.release(timezone.now() if has_more else None, failures=0)
             if has_more:
                 jobs.enqueue("context.read", conversation_id, expires=2)
 

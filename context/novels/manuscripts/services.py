@@ -13,7 +13,6 @@ from memory.core import limits
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
 from memory.core.api.parser import too_large
-from memory.core.db.prepared import update
 from memory.core.errors import Problem, Reason
 from memory.language.decoding import decode
 from memory.search.models import Scope
@@ -75,9 +74,9 @@ def import_manuscript(
             lock_novel(novel)
             check_replaceable(novel, manuscript, replace)
             old = novel.scope
-            update(
-                novel, scope=hidden, front_matter=manuscript.front_matter, back_matter=manuscript.back_matter
-            )
+            novel.scope = hidden
+            novel.front_matter, novel.back_matter = manuscript.front_matter, manuscript.back_matter
+            novel.save(update_fields=["scope", "front_matter", "back_matter"])
         unused = old
     finally:
         drop_scope(unused.pk)

@@ -1,6 +1,6 @@
 """A character's form, and the pages under it."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import admin
@@ -21,6 +21,7 @@ from memory.core.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
 from memory.core.errors import Problem
 from memory.core.forms import refused_at
 from replies.characters.services import delete_character, put_character
+from replies.characters.types import CharacterValues
 from replies.pacing import options
 from replies.pacing.models import overrides_of
 from replies.pacing.plan import plan
@@ -142,8 +143,9 @@ class CharacterAdmin(ScopedAdmin):
         return self.show(request, character, "admin/export.html", character, context)
 
     def save_model(self, request: HttpRequest, obj: Character, form: Any, change: bool) -> None:
-        given = {name: getattr(obj, name) for name in SETTINGS} | {"pacing": form.pacing()}
-        obj.pk = put_character(access_of(request).within(obj.workspace_id), obj.ref, given)[0].pk
+        values = cast(CharacterValues, {name: getattr(obj, name) for name in SETTINGS})
+        values["pacing"] = form.pacing()
+        obj.pk = put_character(access_of(request).within(obj.workspace_id), obj.ref, values)[0].pk
 
     def delete_model(self, request: HttpRequest, obj: Character) -> None:
         delete_character(access_of(request), obj)

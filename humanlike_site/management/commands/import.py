@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from django.core.management import CommandError
 from rest_framework import serializers
@@ -14,6 +14,7 @@ from humanlike_site.transfer.formats.detection import Content
 from humanlike_site.transfer.imports import services
 from humanlike_site.transfer.imports.job import ImportOptions, Job
 from humanlike_site.transfer.imports.summary import summary
+from humanlike_site.transfer.imports.types import JobOptions
 from memory.core import limits
 from memory.core.access.models import Workspace
 from memory.core.access.rights import Access
@@ -43,7 +44,7 @@ class Command(base.Command):
         migrate()
         known = Workspace.objects.filter(name=workspace).first()
         # Every file is checked before the first is written.
-        checked = self._check(files, Access.of_system(known.pk if known else 0), options)
+        checked = self._check(files, Access.of_system(known.pk if known else 0), cast(JobOptions, options))
         for path, trial, job, content in checked:
             if not options["dry_run"]:
                 job.access = replace(workspace_access(workspace), actor="import")
@@ -52,14 +53,15 @@ class Command(base.Command):
             self._print(path, (trial if options["dry_run"] else job).report(), flags["json"])
 
     def _check(
-        self, files: list[Path], access: Access, options: dict[str, Any]
+        self, files: list[Path], access: Access, options: JobOptions
     ) -> list[tuple[Path, Job, Job, Content]]:
-        checked, follows = list[tuple[Path, Job, Job, Content]](), dict[str, str]()
+        checked, follows = list[tuple[Path, Job, Job, Content]](), JobOptions()
         for path in files:
             with base.explained(f"{path}: "), path.open("rb") as file:
-                job = Job(access, path.name, dict(options))
+                job = Job(access, path.name, options.copy())
                 content = services.read(job, file.read(limits.FILE_BYTES + 1))
-                job.options |= {} if job.format == "card" else follows
+                if job.format != "card":
+                    job.options |= follows
                 trial = deepcopy(job)
                 trial.options["dry_run"] = True
                 services.store(trial, content)

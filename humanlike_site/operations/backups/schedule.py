@@ -6,9 +6,11 @@ import sys
 from datetime import datetime, timedelta
 
 from django.conf import settings
+from django.db.models import Q
 from django.utils import timezone
 
 from humanlike_site.operations.backups.models import BackupSchedule
+from memory.core.db.leases import Lease
 
 logger = logging.getLogger(__name__)
 # After a failure, or a process that died at it.
@@ -31,7 +33,8 @@ def back_up_if_due(now: datetime) -> None:
     if last.started_at and now < last.started_at + (every if has_succeeded else min(every, _AGAIN_AFTER)):
         return
     row = BackupSchedule.objects.filter(pk=1)
-    if not row.filter(started_at=last.started_at).update(started_at=now):
+    # The field holds when the lease began. How long it lasts depends on the outcome, as worked out above.
+    if not Lease(row, "started_at", timedelta(0)).acquire(Q(started_at=last.started_at), now):
         return
     arguments = [
         "backup",

@@ -10,9 +10,6 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.state import ProjectState
 
-from memory.core.db.prepared import _stored
-from memory.core.db.queries import hot_cursor
-
 Migration = tuple[str, str]
 Codec = tuple[Callable[[Any], Any], Callable[[Any], Any]]
 # For each kind of field that JSON lacks: to it, and back.
@@ -74,13 +71,14 @@ def unknown_of(migrations: Iterable[Migration]) -> str:
 
 
 def insert_rows(fields: Sequence[Any], rows: Sequence[Sequence[Any]]) -> None:
-    """Plain values, with their own primary keys."""
-    connection, columns = connections[DEFAULT_DB_ALIAS], ", ".join(f'"{field.column}"' for field in fields)
-    with hot_cursor() as cursor:
+    """Stores them exactly as they are. `bulk_create` would overwrite every `auto_now` time."""
+    database, quote = connections[DEFAULT_DB_ALIAS], connection.ops.quote_name
+    table, columns = quote(fields[0].model._meta.db_table), ", ".join(quote(field.column) for field in fields)
+    with database.cursor() as cursor:
         cursor.executemany(
-            f'INSERT INTO "{fields[0].model._meta.db_table}" ({columns}) VALUES ({", ".join(["%s"] * len(fields))})',
+            f"INSERT INTO {table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})",
             [
-                [_stored(field, value, connection) for field, value in zip(fields, row, strict=True)]
+                [field.get_db_prep_save(value, database) for field, value in zip(fields, row, strict=True)]
                 for row in rows
             ],
         )

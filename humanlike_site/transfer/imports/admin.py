@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import admin
@@ -10,6 +10,7 @@ from unfold import widgets
 
 from humanlike_site.transfer.imports.models import Upload
 from humanlike_site.transfer.imports.summary import summary
+from humanlike_site.transfer.imports.types import JobOptions
 from humanlike_site.transfer.imports.uploads import confirm_upload, start_upload
 from memory.characters.models import Character
 from memory.core.access.scoped_admin import ScopedAdmin, access_of
@@ -109,7 +110,8 @@ class UploadAdmin(ScopedAdmin):
     def save_model(self, request: HttpRequest, obj: Upload, form: Any, change: bool) -> None:
         options = {name: value for name, value in form.cleaned_data.items() if value and name != "workspace"}
         file = options.pop("upload")
-        obj.pk = start_upload(access_of(request).within(obj.workspace_id), file.name, file.read(), options).pk
+        access = access_of(request).within(obj.workspace_id)
+        obj.pk = start_upload(access, file.name, file.read(), cast(JobOptions, options)).pk
 
     def response_add(self, request: HttpRequest, obj: Upload, post_url_continue: Any = None) -> HttpResponse:
         return HttpResponseRedirect(reverse("admin:humanlike_site_upload_change", args=[obj.pk]))

@@ -1,3 +1,5 @@
+from typing import cast
+
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -5,6 +7,7 @@ from rest_framework.response import Response
 from humanlike_site.transfer.imports.job import ImportOptions, Job
 from humanlike_site.transfer.imports.services import import_file
 from humanlike_site.transfer.imports.summary import FORMATS
+from humanlike_site.transfer.imports.types import JobOptions
 from memory.core import limits
 from memory.core.access.models import Right
 from memory.core.api.fields import Name
@@ -50,6 +53,6 @@ class ImportsView(View):
         if request.content_type.startswith("multipart/"):
             message = "Send the file itself as the body, as curl does with --data-binary @FILE."
             raise Problem(Reason.UNSUPPORTED_MEDIA_TYPE, message)
-        job = Job(self.access, self.query.pop("name", ""), self.query)
+        job = Job(self.access, self.query.pop("name", ""), cast(JobOptions, self.query))
         import_file(job, request.stream.read(limits.FILE_BYTES + 1) if request.stream else b"")
         return Response(job.report(), status=201 if +job.added and not job.dry_run else 200)

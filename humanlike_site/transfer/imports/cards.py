@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
 
 from humanlike_site.transfer.formats.cards import Card
 from humanlike_site.transfer.formats.chats import id_from
@@ -19,11 +18,12 @@ from memory.core.errors import Problem, Reason
 from memory.memories.facts import delete_memory
 from memory.memories.services import memories_of
 from replies.characters.services import patch_character
+from replies.characters.types import CharacterValues
 
 FROM_CARD = "card"
 
 
-def settings_of(card: Card, character: Character) -> dict[str, Any]:
+def settings_of(card: Card, character: Character) -> CharacterValues:
     name = card.name[: limits.NAME_LENGTH] or character.name
     called = name or character.ref
     return {"name": name, "persona": card.persona(called), "greeting": card.prompt_text("first_mes", called)}
@@ -37,7 +37,7 @@ def import_card(job: Job, card: Card) -> None:
     character = job.character(id_from(card.name, "") or id_from(PurePath(job.name).stem, ""))
     values, replacing = settings_of(card, character), job.options.get("replace")
     for name, value in values.items():
-        if len(value) > limits.TEXT_LENGTH:
+        if isinstance(value, str) and len(value) > limits.TEXT_LENGTH:
             raise Problem.at(
                 name,
                 f"The card's text has {len(value):,} characters, and the limit is {limits.TEXT_LENGTH:,}.",

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import tzinfo
-from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext_noop as _
@@ -13,6 +12,7 @@ from context.conversations.models import Conversation, Message, Role
 from context.conversations.services import Address, lock_conversation, lookup, open_conversation
 from context.messages.bulk import MessageBuilder
 from context.messages.transcript import new_document, place_message, remove_messages, store_messages
+from context.messages.types import HistoryOptions, PastMessage
 from humanlike_site.transfer.formats.chats import Chat, digest, id_from
 from humanlike_site.transfer.formats.times import in_zone
 from humanlike_site.transfer.imports.job import Job
@@ -28,8 +28,8 @@ from memory.search.staging import BATCH, Staging, staging
 class _Plan:
     address: Address
     # Whether it is a group, or else its user.
-    given: dict[str, Any]
-    new: list[dict[str, Any]]
+    given: HistoryOptions
+    new: list[PastMessage]
     gone: list[str]
 
 
@@ -80,9 +80,10 @@ def _plan(job: Job, character: Character, chat: Chat) -> _Plan:
         or _called(chat, character.name, character.ref)
     )
     users = list(dict.fromkeys(line.speaker_id for line in chat.lines if line.speaker_id != own))
-    given: dict[str, Any] = {"group": chat.is_group or len(users) > 1}
-    if not given["group"]:
-        given["user_id"] = job.options.get("user") or next(iter(users), f"{chat.id.partition(':')[0]}:user")
+    given: HistoryOptions = {"group": True}
+    if not chat.is_group and len(users) <= 1:
+        user_id = job.options.get("user") or next(iter(users), f"{chat.id.partition(':')[0]}:user")
+        given = {"group": False, "user_id": user_id}
     elif "user" in job.options:
         raise Problem.at(
             "user",
@@ -118,7 +119,7 @@ def _plan(job: Job, character: Character, chat: Chat) -> _Plan:
     return _Plan(address, given, new, gone)
 
 
-def _known(job: Job, address: Address, given: dict[str, Any]) -> tuple[set[str], set[str]]:
+def _known(job: Job, address: Address, given: HistoryOptions) -> tuple[set[str], set[str]]:
     """The ids of its messages that are no replies, and the texts of those that are."""
     if not (conversation := lookup(job.access, address)):
         return set(), set()
@@ -129,11 +130,11 @@ def _known(job: Job, address: Address, given: dict[str, Any]) -> tuple[set[str],
     return set(others.values_list("ref", flat=True)), set(replies.values_list("document__text", flat=True))
 
 
-def _rows(chat: Chat, own: str, given: dict[str, Any], zone: tzinfo) -> list[dict[str, Any]]:
+def _rows(chat: Chat, own: str, given: HistoryOptions, zone: tzinfo) -> list[PastMessage]:
     rows, at = [], next((line.at for line in chat.lines if line.at), None)
     for line in chat.lines:
         at = line.at or at
-        row = {
+        row: PastMessage = {
             "message_id": line.id,
             "role": Role.CHARACTER,
             "text": line.text,
@@ -170,12 +171,12 @@ def _stage(
     job: Job, plan: _Plan, staged: Staging, done: int, total: int
 ) -> tuple[Conversation, list[Message]]:
     conversation, _created = open_conversation(job.access, plan.address, plan.given)
-    writer = MessageBuilder(
+    builder = MessageBuilder(
         job.access, conversation, plan.given, ensure_scene(job.access, job.options.get("scene"))
     )
     messages: list[Message] = []
     for rows in batches(plan.new, BATCH):
-        batch = [writer.message(row, row["message_id"], new_document(row["text"]), "user") for row in rows]
+        batch = [builder.message(row, row["message_id"], new_document(row["text"]), "user") for row in rows]
         for message in batch:
             place_message(conversation, message)
             message.document.scope_id = conversation.scope_id or 0

@@ -11,6 +11,7 @@ from rest_framework import serializers
 
 from humanlike_site.transfer.formats.skipped import Skipped
 from humanlike_site.transfer.formats.times import DATE_ORDERS
+from humanlike_site.transfer.imports.types import JobOptions
 from memory.characters.models import Character
 from memory.core.access.rights import Access
 from memory.core.api.fields import Choice, Name, Ref, Zone
@@ -47,7 +48,7 @@ class ImportOptions(StrictSerializer):
 class Job:
     access: Access
     name: str
-    options: dict[str, Any]
+    options: JobOptions
     # Called with how many rows are written, and how many there are.
     progress: Callable[[int, int], None] = lambda done, total: None
     format: str = ""

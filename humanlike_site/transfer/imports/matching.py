@@ -14,7 +14,6 @@ from humanlike_site.transfer.formats.memory_rows import Row
 from humanlike_site.transfer.formats.times import in_zone
 from humanlike_site.transfer.imports.job import Job
 from memory.characters.models import Character
-from memory.core.db.prepared import Prepared
 from memory.core.db.queries import batches
 from memory.core.errors import Problem, Reason
 from memory.memories.models import Memory
@@ -58,7 +57,7 @@ class Plan:
         """An earlier import of the same row may have lacked its user."""
         public = values | {"kind": Memory.Kind.SELF, "person": None}
         for pk in self._by_identity.get(_identity(public), ()) if "person" in values else ():
-            if self.job.options.get("replace") and (memory := _memory_with.first(pk)):
+            if self.job.options.get("replace") and (memory := _memory_with(pk)):
                 self.edits.append((memory, {"deleted": True}))
                 self.job.updated["self_memories"] += 1
             else:
@@ -122,7 +121,7 @@ class Plan:
     def _match(self, key: str, values: Values) -> Memory | None:
         named = [self._by_ref.get(values.get("id", "")), self._by_ref.get(self.ref_of(key))]
         for pk in (*named, *reversed(self._by_identity.get(_identity(values), []))):
-            if pk and pk not in self.matched and (memory := _memory_with.first(pk)):
+            if pk and pk not in self.matched and (memory := _memory_with(pk)):
                 if _identity(values)[:3] != (
                     memory.kind,
                     *(o and o.ref for o in (memory.person, memory.scene)),
@@ -176,4 +175,5 @@ def _noun(values: Values) -> str:
     )
 
 
-_memory_with = Prepared(lambda pk: Memory.objects.filter(pk=pk).select_related("person", "scene"))
+def _memory_with(pk: int) -> Memory | None:
+    return Memory.objects.filter(pk=pk).select_related("person", "scene").first()

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import cache, partial
+from typing import cast
 
 from django.db import transaction
 from django.utils.translation import gettext_noop as _
@@ -13,13 +14,14 @@ from humanlike_site.transfer.formats.memory_rows import Row
 from humanlike_site.transfer.imports.job import Job
 from humanlike_site.transfer.imports.matching import WHOSE, Plan, Values
 from memory.characters.services import ensure_character, ensure_person, ensure_scene
-from memory.core.db.prepared import insert
 from memory.core.db.queries import batches
 from memory.core.errors import Problem
+from memory.history.models import Change
 from memory.history.recording import change_of
 from memory.memories.indexing import describe, home_of
 from memory.memories.models import Memory
 from memory.memories.services import edit_memory
+from memory.memories.types import MemoryValues
 from memory.search.models import Document, Staged
 from memory.search.scopes import ensure_scope, lock_memories
 from memory.search.staging import BATCH, Staging, discard, staging
@@ -28,9 +30,10 @@ from memory.search.staging import BATCH, Staging, discard, staging
 def import_memories(job: Job, rows: Sequence[Row]) -> None:
     by_character, has_users = defaultdict(list), any("person" in row.values for row in rows)
     for row in rows:
-        for name, option in (("person", "user"), ("scene", "scene")):
-            if option in job.options:
-                row.values.setdefault(name, job.options[option])
+        if "user" in job.options:
+            row.values.setdefault("person", job.options["user"])
+        if "scene" in job.options:
+            row.values.setdefault("scene", job.options["scene"])
         owners = (Memory.Kind.INTERACTION, "person"), (Memory.Kind.SCENE, "scene")
         row.values["kind"] = next((kind for kind, owner in owners if owner in row.values), Memory.Kind.SELF)
         if "person" not in row.values and not job.options.get("public"):
@@ -65,7 +68,7 @@ def write(job: Job, plans: Sequence[Plan], finish: Callable[[], None] = lambda: 
             for plan in sorted(plans, key=lambda plan: plan.character.pk):
                 lock_memories(plan.character)
                 for memory, changes in plan.edits:
-                    edit_memory(job.access, memory, changes, "Imported.")
+                    edit_memory(job.access, memory, cast(MemoryValues, changes), "Imported.")
             finish()
             Memory.objects.filter(document__in=Staged.objects.filter(token=staged.token).values("pk")).update(
                 deleted=False
@@ -94,10 +97,8 @@ class _Stager:
             self.staged.add([memory.document for memory in memories])
             for memory in memories:
                 memory.document_id, memory.deleted = memory.document.pk, True
-            insert(memories)
-            for memory, change in zip(memories, changes, strict=True):
-                change.memory_id = memory.pk
-            insert(changes)
+            Memory.objects.bulk_create(memories)
+            Change.objects.bulk_create(changes)
 
     def _memory(self, key: str, values: Values) -> Memory:
         own = {name: value for name, value in values.items() if name not in ("id", "character", *WHOSE[1:])}

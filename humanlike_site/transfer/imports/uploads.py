@@ -10,8 +10,10 @@ from django.utils import timezone
 from humanlike_site.transfer.imports.job import Job
 from humanlike_site.transfer.imports.models import Upload, UploadedBytes
 from humanlike_site.transfer.imports.services import import_file
+from humanlike_site.transfer.imports.types import JobOptions
 from memory.core import jobs, limits
 from memory.core.access.rights import Access
+from memory.core.db.leases import Lease
 from memory.core.errors import Problem
 
 logger = logging.getLogger(__name__)
@@ -22,7 +24,7 @@ _ATTEMPTS = 3
 
 
 @transaction.atomic
-def start_upload(access: Access, name: str, content: bytes, options: dict[str, Any]) -> Upload:
+def start_upload(access: Access, name: str, content: bytes, options: JobOptions) -> Upload:
     upload = Upload.objects.create(
         workspace_id=access.workspace_id,
         name=name[-limits.NAME_LENGTH :],
@@ -49,17 +51,15 @@ def confirm_upload(access: Access, upload: Upload) -> None:
 
 
 def run_upload(pk: int) -> None:
-    due = Upload.objects.filter(pk=pk, due_at__lte=timezone.now())
-    if not (upload := due.first()) or not due.update(
-        due_at=timezone.now() + _LEASE, attempts=upload.attempts + 1
-    ):
-        return
     row = Upload.objects.filter(pk=pk)
+    lease = Lease(row, "due_at", _LEASE)
+    if not (upload := row.first()) or not lease.acquire(attempts=upload.attempts + 1):
+        return
 
     def progress(done: int, total: int) -> None:
         if (percent := 100 * done // total) != upload.percent:
             upload.percent = percent
-            row.update(percent=percent, due_at=timezone.now() + _LEASE)
+            lease.renew(percent=percent)
 
     job = Job(
         Access((upload.workspace_id,), upload.actor, via="admin"), upload.name, upload.options, progress
@@ -78,6 +78,7 @@ def run_upload(pk: int) -> None:
         logger.exception("Import %d failed.", pk)
         result = {"state": Upload.State.FAILED, "error": "The server failed. Its log has the cause."}
     with transaction.atomic():
+        # Even if the lease was lost: the import has happened, and must not be run again.
         row.update(due_at=None, **result)
         if result["state"] != Upload.State.CHECKED:
             UploadedBytes.objects.filter(pk=pk).delete()

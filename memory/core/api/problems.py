@@ -32,6 +32,8 @@ def as_problem(error: Exception) -> Problem | None:
             return error
         case exceptions.ValidationError():
             return _invalid(error)
+        case exceptions.PermissionDenied():
+            return Problem(Reason.FORBIDDEN, str(error.detail))
         case exceptions.MethodNotAllowed():
             return Problem(Reason.METHOD_NOT_ALLOWED, str(error.detail))
         case exceptions.UnsupportedMediaType():

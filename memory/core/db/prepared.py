@@ -1,7 +1,7 @@
-"""Queries that run on every turn or chunk, with their SQL built once.
+"""Queries of the turn and the outbox, with their SQL built once. Everywhere else, use the ORM.
 
-The ORM spends ten times as long building a small query as the database spends answering it. This leans
-on Django's compiler, which is why requirements.txt holds Django to one release series.
+The ORM spends ten times as long building a small query as the database spends answering it. But this leans on
+Django's compiler, and its writes skip `save()`, `auto_now` and signals. So pyproject.toml lists who may import it.
 """
 
 from collections.abc import Callable, Sequence
@@ -73,7 +73,8 @@ class PreparedIn(Generic[Row]):
     """The same, for a function of a list of ids. The list is padded, so a few sizes serve every length."""
 
     def __init__(self, build: Callable[[Any], models.QuerySet[Any, Row]]) -> None:
-        self._of_size = cache(lambda size: Prepared(lambda: build(_Placeholder(0, size))))
+        self._build = build
+        self._of_size = cache(lambda size: Prepared(lambda: self._build(_Placeholder(0, size))))
 
     def __call__(self, ids: Sequence[int]) -> list[Row]:
         size = 1 << (len(ids) - 1).bit_length()

@@ -1,0 +1,35 @@
+"""What the services take."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Required
+
+from typing_extensions import TypedDict
+
+from context.conversations.types import ConversationValues
+
+
+class MessageValues(ConversationValues, total=False):
+    user_id: Required[str]
+    text: Required[str]
+    user_name: str | None
+    message_id: str | None
+    sent_at: datetime | None
+    interrupt: bool
+
+
+class PastMessage(TypedDict, total=False):
+    role: Required[str]
+    text: Required[str]
+    message_id: str
+    user_id: str | None
+    user_name: str | None
+    sent_at: datetime | None
+
+
+class HistoryOptions(ConversationValues, total=False):
+    user_name: str | None
+
+
+class History(HistoryOptions):
+    messages: Sequence[PastMessage]

@@ -1,0 +1,18 @@
+"""What an import takes. `ImportOptions` checks these, and says what each means."""
+
+from typing import TypedDict
+
+
+class JobOptions(TypedDict, total=False):
+    character: str
+    novel: str
+    user: str
+    scene: str
+    conversation: str
+    speaker: str
+    timezone: str
+    date_order: str
+    chat: str
+    public: bool
+    replace: bool
+    dry_run: bool

@@ -1,0 +1,130 @@
+"""Prepared queries lean on Django's internals, so each is compared with the ORM as a real chat runs."""
+
+from collections import defaultdict
+from copy import copy
+from importlib import import_module
+
+import pytest
+from django.db import models
+from django.db.models import signals
+
+from context.extraction.llm.models import Highlight
+from context.models import Message
+from memory.core.access.keys import live_keys
+from memory.core.db import prepared
+from memory.core.db.prepared import Prepared, PreparedIn
+from tests.clients import learn
+from tests.releases.interface import modules
+
+
+@pytest.fixture
+def run_chats(api, access, clock, settings):
+    def run():
+        settings.HUMANLIKE_LOCAL_HOSTS = ["127.0.0.1"]
+        api.post("/api/v1/webhooks", {"url": "http://127.0.0.1:9/"})
+        api.put("/api/v1/redactions", {"replacements": {"Falcon": "the project"}})
+        chat = api.chat(scene_id="ship")
+        chat.history(["I live in Porto", *(f"We talked about the weather on day {n}" for n in range(60))])
+        first = Message.objects.earliest("pk")
+        Highlight.objects.create(message=first, thread=first.conversation_id, start=0, end=6)
+        learn()
+        for _ in range(2):
+            clock.skip(seconds=5)
+            chat.say("Do I live in Porto?", message_id="m1", user_name="小雨", context={"max_tokens": 300})
+            api.chat("g", group=True).say("Hello all")
+        chat.reply(["Yes.", "You do."])
+        clock.run(10)
+        api.character(auto_reply=True)
+        chat.say("One more thing")
+        chat.say("Never mind")
+        live_keys(access.workspace_id)
+
+    return run
+
+
+def contents(row, came_from=None):
+    """All that was loaded, with its types and its related rows."""
+    if not isinstance(row, models.Model):
+        return [(type(value), value) for value in row]
+    fields = {name: (type(value), value) for name, value in vars(row).items() if name != "_state"}
+    loaded = row._state.fields_cache.items()
+    related = {name: other and contents(other, row) for name, other in loaded if other is not came_from}
+    return type(row), row._state.db, row._state.adding, fields, related
+
+
+def test_every_prepared_read_gives_what_the_orm_does(run_chats, monkeypatch):
+    gave_rows = set()
+
+    def compared(call):
+        def read(self, *arguments):
+            rows = call(self, *arguments)
+            if self in declared:
+                expected = self._build(*arguments)
+                in_order = list if expected.ordered else lambda found: sorted(found, key=repr)
+                assert in_order(map(contents, rows)) == in_order(map(contents, expected))
+                if rows:
+                    gave_rows.add(declared[self])
+            return rows
+
+        return read
+
+    declared = {
+        value: f"{module.__name__}.{name}"
+        for module in users_of_prepared()
+        for name, value in vars(module).items()
+        if isinstance(value, Prepared | PreparedIn)
+    }
+    for kind in (Prepared, PreparedIn):
+        monkeypatch.setattr(kind, "__call__", compared(kind.__call__))
+    run_chats()
+    assert gave_rows
+    assert gave_rows == set(declared.values())
+
+
+def test_every_prepared_write_stores_what_the_orm_would(run_chats, monkeypatch):
+    written = defaultdict(set)
+
+    def stored(row):
+        return type(row).objects.filter(pk=row.pk).values().get()
+
+    def insert(rows):
+        prepared_insert(rows)
+        for row in rows:
+            ours = stored(row)
+            copy(row).save()
+            assert stored(row) == ours
+            written["insert"].add(type(row))
+
+    def update(row, **values):
+        prepared_update(row, **values)
+        ours = stored(row)
+        copy(row).save(update_fields=values)
+        assert stored(row) == ours
+        written["update"].add(type(row))
+
+    prepared_insert, prepared_update = prepared.insert, prepared.update
+    for module in users_of_prepared():
+        for ours, checked in ((prepared_insert, insert), (prepared_update, update)):
+            if vars(module).get(ours.__name__) is ours:
+                monkeypatch.setattr(module, ours.__name__, checked)
+    run_chats()
+    assert {model.__name__ for model in written["insert"]} == {
+        "Chunk",
+        "Dispatch",
+        "Document",
+        "Event",
+        "Message",
+    }
+    assert {model.__name__ for model in written["update"]} == {"Chunk", "Conversation", "Reply"}
+    for model in written["insert"] | written["update"]:
+        # These are what a prepared write would skip.
+        assert model.save is models.Model.save
+        assert not signals.pre_save.has_listeners(model)
+        assert not signals.post_save.has_listeners(model)
+        for field in model._meta.concrete_fields:
+            assert not getattr(field, "auto_now", False)
+            assert not getattr(field, "auto_now_add", False)
+
+
+def users_of_prepared():
+    return [import_module(name) for name in modules() if "migrations" not in name]
