@@ -49,6 +49,9 @@ def pending(workspace_ids: tuple[int, ...]) -> int:
 
 def _awaiting(conversation_id: int) -> list[Message]:
     waiting = Message.objects.filter(conversation=conversation_id, awaits_extraction=True)
+    # Every run ends on an empty answer, and the wide query costs several times as much to build.
+    if not waiting.exists():
+        return []
     return list(waiting.select_related("document", "conversation__character").order_by("pk")[:25])
 
 

@@ -5,6 +5,7 @@ from context.conversations.models import Conversation
 from memory.characters.models import Person, Scene
 from memory.core import limits
 from memory.core.access.models import Scoped
+from memory.core.db.prepared import Prepared
 from memory.refs import ref_field
 
 
@@ -48,7 +49,7 @@ class Reply(Scoped):
         return self.ref
 
     def read_chunks(self) -> list["Chunk"]:
-        return list(self.chunks.all())
+        return _chunks_of(self.pk)
 
 
 class Chunk(models.Model):
@@ -93,6 +94,9 @@ class Chunk(models.Model):
 
     def __str__(self) -> str:
         return f"chunk {self.index}"
+
+
+_chunks_of = Prepared(lambda reply: Chunk.objects.filter(reply=reply))
 
 
 class Draft(models.Model):

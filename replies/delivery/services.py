@@ -10,6 +10,7 @@ from context.conversations.services import lock_conversation, lock_if_exists
 from context.messages.transcript import remove_messages
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
+from memory.core.db.prepared import insert
 from memory.core.errors import Problem, Reason
 from memory.refs import new_ref
 from replies.delivery.models import Chunk, Reply
@@ -65,7 +66,7 @@ def schedule_reply(access: Access, conversation: Conversation, values: NewReply)
                 outbox.cancel(
                     lambda old: old.interruptible and old.answers_id == reply.answers_id, "new_reply"
                 )
-            reply.save()
+            insert([reply])
             outbox.add(reply, steps)
     return reply, True
 

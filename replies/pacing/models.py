@@ -3,6 +3,7 @@ from typing import Any
 from django.db import models
 
 from memory.characters.models import Character
+from memory.core.db.prepared import Prepared
 
 
 class CharacterPacing(models.Model):
@@ -14,11 +15,10 @@ class CharacterPacing(models.Model):
         return f"pacing of character {self.pk}"
 
 
+_of = Prepared(lambda character: CharacterPacing.objects.filter(character=character))
+
+
 def overrides_of(character: Character) -> dict[str, Any]:
     is_loaded = Character.pacing.is_cached(character)
-    pacing = (
-        getattr(character, "pacing", None)
-        if is_loaded
-        else CharacterPacing.objects.filter(pk=character.pk).first()
-    )
+    pacing = getattr(character, "pacing", None) if is_loaded else _of.first(character.pk)
     return dict(pacing.overrides) if pacing else {}

@@ -23,6 +23,7 @@ def run_chats(api, access, clock, settings):
         settings.HUMANLIKE_LOCAL_HOSTS = ["127.0.0.1"]
         api.post("/api/v1/webhooks", {"url": "http://127.0.0.1:9/"})
         api.put("/api/v1/redactions", {"replacements": {"Falcon": "the project"}})
+        api.character(pacing={"preset": "texting"})
         chat = api.chat(scene_id="ship")
         chat.history(["I live in Porto", *(f"We talked about the weather on day {n}" for n in range(60))])
         first = Message.objects.earliest("pk")
@@ -114,6 +115,7 @@ def test_every_prepared_write_stores_what_the_orm_would(run_chats, monkeypatch):
         "Document",
         "Event",
         "Message",
+        "Reply",
     }
     assert {model.__name__ for model in written["update"]} == {"Chunk", "Conversation", "Reply"}
     for model in written["insert"] | written["update"]:
