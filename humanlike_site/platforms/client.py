@@ -25,10 +25,10 @@ class Refused(Exception):
 
 
 class ApiClient:
-    def __init__(self, url: str, key: str, character: str) -> None:
+    def __init__(self, url: str, key: str, character: str, platform: str = "telegram") -> None:
         self.url, self.character = url.rstrip("/"), character
         self.home = f"/api/v1/characters/{quote(character, safe='')}"
-        self._consumer = f"telegram:{character}"[: limits.ID_LENGTH]
+        self._consumer = f"{platform}:{character}"[: limits.ID_LENGTH]
         self._headers = {"Authorization": f"Bearer {key}"}
         self.http = httpx2.AsyncClient(base_url=self.url, headers=self._headers, timeout=30)
 

@@ -29,8 +29,18 @@ from tests.service import ROOT
 APPS = ("memory", "context", "replies", "humanlike_site")
 # The classes and functions that docs/architecture.md names, besides models and services.
 DOCUMENTED = (
+    "humanlike_site.platforms.client:ApiClient",
+    "memory.characters.views:CharacterBaseView",
+    "memory.core.access.models:Right",
+    "memory.core.access.models:Scoped",
     "memory.core.access.rights:Access",
+    "memory.core.access.scoped_admin:RecordAdmin",
     "memory.core.access.scoped_admin:ScopedAdmin",
+    "memory.core.access.scoped_admin:access_of",
+    "memory.core.api.serializers:StrictSerializer",
+    "memory.core.api.views:View",
+    "memory.core.api.views:operation",
+    "memory.core.api.views:render",
     "memory.core.errors:Problem",
     "memory.core.errors:Reason",
     "memory.search.scopes:lock_memories",
