@@ -56,15 +56,15 @@ class MessageBuilder:
     """Turns the rows of a history into messages, in order: a row may lean on those before it."""
 
     def __init__(
-        self, access: Access, conversation: Conversation, given: HistoryOptions, scene: Scene | None
+        self, access: Access, conversation: Conversation, options: HistoryOptions, scene: Scene | None
     ) -> None:
         self._access, self._conversation, self._scene = access, conversation, scene
         self._now = timezone.now()
         self._speaker: Person | None = None
         self._people: dict[str, Person] = {}
         self._names: dict[str, str] = {}
-        if user_id := given.get("user_id") or (conversation.person and conversation.person.ref):
-            self._names[user_id] = given.get("user_name") or ""
+        if user_id := options.get("user_id") or (conversation.person and conversation.person.ref):
+            self._names[user_id] = options.get("user_name") or ""
 
     def message(self, row: PastMessage, ref: str, document: Document, field: str) -> Message:
         author, name = self._author(row, field)

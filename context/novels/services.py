@@ -81,7 +81,7 @@ def drop_scope(scope_id: int) -> None:
 def save_chapter(access: Access, novel: Novel, ref: str, values: ChapterValues) -> tuple[Chapter, bool]:
     """Makes it, or changes what is given. Only its own text is indexed, and only if that has changed."""
     access.require(Right.WRITE)
-    values, prepared = values.copy(), Chapter(text=values.get("text") or "")
+    values, prepared = {**values}, Chapter(text=values.get("text") or "")
     passages = prepare(prepared)
     with transaction.atomic():
         lock_novel(novel)

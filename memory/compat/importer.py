@@ -4,7 +4,7 @@ import inspect
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from functools import cache, partial, wraps
+from functools import cache, wraps
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -13,18 +13,21 @@ from typing import Any
 
 from memory.compat.renames import ARGUMENTS, ATTRIBUTES, MODULES, NAMES
 
+_OLD_PATHS = {*MODULES, *NAMES, *ATTRIBUTES}
+
 
 class Finder(MetaPathFinder):
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        # A real file wins, so that a later module can take an old path. A leftover folder does not.
+        spec = PathFinder.find_spec(fullname, path) if fullname in _OLD_PATHS else None
+        if spec and spec.origin:
+            spec.loader = _KeptLoader(fullname, spec.origin)
+            return spec
         if fullname in MODULES:
             is_package = any(old.startswith(f"{fullname}.") for old in MODULES)
             return ModuleSpec(fullname, _MovedLoader(), is_package=is_package)
-        has_old_names = fullname in NAMES or fullname in ATTRIBUTES
-        if has_old_names and (spec := PathFinder.find_spec(fullname, path)) and spec.origin:
-            spec.loader = _KeptLoader(fullname, spec.origin)
-            return spec
         return None
 
 
@@ -44,13 +47,10 @@ class _MovedModule(ModuleType):
         if _is_special(name) or isinstance(value, _MovedModule):
             super().__setattr__(name, value)
             return
-        module, new = _location(self.__name__, name)
-        # Undoing a patch puts back what was read, which may be our wrapper.
-        setattr(import_module(module), new, _originals.get(id(value), value))
+        _write_through(self.__name__, name, value)
 
     def __delattr__(self, name: str) -> None:
-        module, new = _location(self.__name__, name)
-        delattr(import_module(module), new)
+        _delete_through(self.__name__, name)
 
     def __dir__(self) -> list[str]:
         return sorted({*dir(import_module(MODULES[self.__name__])), *NAMES.get(self.__name__, ())})
@@ -65,21 +65,53 @@ class _MovedLoader(Loader):
         _warn(module.__name__, MODULES[module.__name__])
 
 
+class _KeptModule(ModuleType):
+    """A module that is still there, and has lost a name."""
+
+    def __getattr__(self, name: str) -> Any:
+        lost = NAMES.get(self.__name__, {})
+        if name == "__all__":
+            return [name for name in (*vars(self), *lost) if not name.startswith("_")]
+        if name not in lost:
+            raise AttributeError(f"module '{self.__name__}' has no attribute '{name}'")
+        return _old_name(self.__name__, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._has_lost(name):
+            _write_through(self.__name__, name, value)
+        else:
+            super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        if self._has_lost(name):
+            _delete_through(self.__name__, name)
+        else:
+            super().__delattr__(name)
+
+    def _has_lost(self, name: str) -> bool:
+        return name in NAMES.get(self.__name__, ()) and name not in vars(self)
+
+
 class _KeptLoader(SourceFileLoader):
-    """For a module that is still there, and has lost a name."""
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return _KeptModule(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__getattr__"] = partial(_lost_name, self.name)
         super().exec_module(module)
         for path, new in ATTRIBUTES.get(self.name, {}).items():
             owner, old = path.split(".")
             setattr(getattr(module, owner), old, _old_attribute(owner, old, new))
 
 
-def _lost_name(module: str, name: str) -> Any:
-    if name not in NAMES.get(module, ()):
-        raise AttributeError(f"module '{module}' has no attribute '{name}'")
-    return _old_name(module, name)
+def _write_through(module: str, name: str, value: Any) -> None:
+    new_module, new_name = _location(module, name)
+    # Undoing a patch puts back what was read, which may be our wrapper.
+    setattr(import_module(new_module), new_name, _originals.get(id(value), value))
+
+
+def _delete_through(module: str, name: str) -> None:
+    new_module, new_name = _location(module, name)
+    delattr(import_module(new_module), new_name)
 
 
 def _old_name(module: str, name: str) -> Any:
@@ -87,7 +119,10 @@ def _old_name(module: str, name: str) -> Any:
     value = getattr(import_module(new_module), new_name)
     _warn(f"{module}.{name}", f"{new_module}.{new_name}")
     renamed = ARGUMENTS.get(module, {}).get(name)
-    return _with_old_arguments(value, *renamed.items()) if renamed and inspect.isfunction(value) else value
+    # What a program has patched in takes the old arguments already.
+    if renamed and inspect.isfunction(value) and value.__module__ == new_module:
+        return _with_old_arguments(value, module, name)
+    return value
 
 
 def _old_attribute(owner: str, old: str, new: str) -> property:
@@ -107,8 +142,9 @@ _originals: dict[int, Callable[..., Any]] = {}
 
 
 @cache
-def _with_old_arguments(function: Callable[..., Any], *renamed: tuple[str, str]) -> Callable[..., Any]:
-    new_of, old_of = dict(renamed), {new: old for old, new in renamed}
+def _with_old_arguments(function: Callable[..., Any], module: str, name: str) -> Callable[..., Any]:
+    new_of = ARGUMENTS[module][name]
+    old_of = {new: old for old, new in new_of.items()}
 
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -117,6 +153,7 @@ def _with_old_arguments(function: Callable[..., Any], *renamed: tuple[str, str])
     signature = inspect.signature(function)
     parameters = [p.replace(name=old_of.get(p.name, p.name)) for p in signature.parameters.values()]
     vars(call)["__signature__"] = signature.replace(parameters=parameters)
+    call.__module__, call.__qualname__ = module, name  # Where pickle looks for it.
     _originals[id(call)] = function
     return call
 

@@ -52,7 +52,7 @@ def edit_memory(access: Access, memory: Memory, values: MemoryValues, reason: st
     access.require(Right.WRITE)
     lock_memories(memory.character)
     memory.refresh_from_db()
-    values = values.copy()
+    values = {**values}
     if "triggers" in values:
         values["triggers"] = {
             k: v for k, v in (memory.triggers | values["triggers"]).items() if v is not None

@@ -69,7 +69,7 @@ def add_interaction(
     access.require(Right.WRITE)
     lock_memories(relationship.character)
     relationship.refresh_from_db()
-    values = values.copy()
+    values = {**values}
     step, ref = values.pop("strength_change", 0), values.pop("ref", None) or new_ref("int")
     interaction, created = relationship.interactions.get_or_create(ref=ref, defaults=values)
     if created and step:

@@ -39,7 +39,7 @@ def create_webhook(access: Access, values: WebhookValues) -> Webhook:
 def change_webhook(access: Access, webhook: Webhook, values: WebhookValues) -> None:
     # A webhook reads every event, so a key that may only write cannot have one.
     access.require(Right.READ, Right.WRITE)
-    values = values.copy()
+    values = {**values}
     if "url" in values:
         check_url(values["url"])
     if "character" in values:

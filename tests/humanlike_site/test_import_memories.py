@@ -11,7 +11,8 @@ from humanlike_site.transfer.formats.times import time_of
 from humanlike_site.transfer.imports.job import Job
 from humanlike_site.transfer.imports.models import Upload
 from humanlike_site.transfer.imports.services import import_file
-from humanlike_site.transfer.imports.uploads import run_upload
+from humanlike_site.transfer.imports.uploads import confirm_upload, run_upload, start_upload
+from memory.core.db.leases import Lease
 from memory.memories.models import Memory
 from memory.search.models import Document
 from tests import samples
@@ -211,3 +212,18 @@ def test_the_admin_shows_a_dry_run_and_then_imports(admin_client, access, api):
     )
     api.delete("/api/v1/users/007")
     assert "Mochi" not in stored_text()
+
+
+def test_a_late_worker_imports_a_file_that_was_confirmed_just_before_it_took_it(access, monkeypatch):
+    options = {"character": "mira", "dry_run": True, "public": True}
+    upload = start_upload(access, "m.csv", b"content\nShe keeps bees", options)
+    run_upload(upload.pk)
+    acquire = Lease.acquire
+
+    def confirm_first(*args, **kwargs):
+        confirm_upload(access, upload)
+        return acquire(*args, **kwargs)
+
+    monkeypatch.setattr(Lease, "acquire", confirm_first)
+    run_upload(upload.pk)
+    assert Memory.objects.get().content == "She keeps bees"

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import pickle
 import subprocess
 import sys
 import warnings
@@ -13,6 +14,7 @@ import pytest
 from context.conversations.services import Address
 from context.novels.models import Novel
 from context.novels.story import Story
+from memory.compat.importer import Finder
 from memory.compat.renames import ARGUMENTS, MODULES, NAMES
 from replies.turns import receive
 from replies.webhooks.models import Dispatch
@@ -22,8 +24,9 @@ from tests.service import ROOT
 quietly = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
-def test_no_old_path_hides_a_real_module():
-    assert MODULES.keys().isdisjoint(modules())
+def test_a_real_module_may_take_an_old_path(tmp_path):
+    (tmp_path / "errors.py").write_text("")
+    assert Finder().find_spec("memory.errors", [str(tmp_path)]).origin == str(tmp_path / "errors.py")
 
 
 @quietly
@@ -102,6 +105,28 @@ def test_patching_an_old_name_patches_the_new_one():
     with mock.patch("replies.turns.hearing.hear") as patched:
         assert receive.receive_message is patched
     assert receive.receive_message is real
+
+
+@quietly
+def test_a_module_that_is_still_there_gives_its_lost_names_to_a_star_and_to_a_patch():
+    found = {}
+    exec("from replies.events.log import *", found)
+    assert NAMES["replies.events.log"].keys() <= found.keys()
+    module, _, name = NAMES["replies.events.log"]["draft"].rpartition(":")
+    new = import_module(module or "replies.events.log")
+    real = getattr(new, name)
+    with mock.patch("replies.events.log.draft") as patched:
+        assert getattr(new, name) is patched
+    assert getattr(new, name) is real
+
+
+@quietly
+def test_a_function_with_renamed_arguments_can_be_pickled_and_replaced(monkeypatch):
+    from replies.turns import hearing
+
+    assert pickle.loads(pickle.dumps(hearing.hear)) is hearing.hear
+    monkeypatch.setattr(hearing, "hear", lambda given: given)
+    assert hearing.hear(given=1) == 1
 
 
 @quietly

@@ -130,7 +130,7 @@ class CharacterAdmin(ScopedAdmin):
         if not request.user.has_perms(["memory.view_memory", "memory.view_relationship"]):
             raise PermissionDenied
         overview = overview_of(access_of(request), character)
-        return self.show(request, character, "admin/mind.html", character, overview)
+        return self.show(request, character, "admin/character_overview.html", character, overview)
 
     def export_page(self, request: HttpRequest, character: Character) -> HttpResponse:
         if not request.user.has_perm("memory.view_memory"):

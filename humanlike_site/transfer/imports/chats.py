@@ -28,7 +28,7 @@ from memory.search.staging import BATCH, Staging, staging
 class _Plan:
     address: Address
     # Whether it is a group, or else its user.
-    given: HistoryOptions
+    options: HistoryOptions
     new: list[PastMessage]
     gone: list[str]
 
@@ -80,10 +80,10 @@ def _plan(job: Job, character: Character, chat: Chat) -> _Plan:
         or _called(chat, character.name, character.ref)
     )
     users = list(dict.fromkeys(line.speaker_id for line in chat.lines if line.speaker_id != own))
-    given: HistoryOptions = {"group": True}
+    options: HistoryOptions = {"group": True}
     if not chat.is_group and len(users) <= 1:
         user_id = job.options.get("user") or next(iter(users), f"{chat.id.partition(':')[0]}:user")
-        given = {"group": False, "user_id": user_id}
+        options = {"group": False, "user_id": user_id}
     elif "user" in job.options:
         raise Problem.at(
             "user",
@@ -94,16 +94,16 @@ def _plan(job: Job, character: Character, chat: Chat) -> _Plan:
             _("Chats taken as a group, since 'speaker' does not say whom the character plays"), chat.id
         )
     # One file that is read in two ways makes two conversations.
-    reading = "" if chat.is_group else ":group" if given["group"] else f":{digest(given['user_id'])[:6]}"
+    reading = "" if chat.is_group else ":group" if options["group"] else f":{digest(options['user_id'])[:6]}"
     address = Address(character.ref, job.options.get("conversation") or chat.id[:120] + reading)
-    known, sent = _known(job, address, given)
+    known, sent = _known(job, address, options)
     gone = (
         sorted(known - {line.id for line in chat.lines})
         if chat.ids_follow_text and address.conversation.startswith(chat.id)
         else []
     )
     new = []
-    for row in _rows(chat, own or "", given, job.zone(character)):
+    for row in _rows(chat, own or "", options, job.zone(character)):
         # What the character sent here itself has another id in the export.
         if row["message_id"] not in known and not (row["role"] == Role.CHARACTER and row["text"] in sent):
             known.add(row["message_id"])
@@ -116,21 +116,21 @@ def _plan(job: Job, character: Character, chat: Chat) -> _Plan:
     job.note("conversations", address.conversation)
     job.added["messages"] += len(new)
     job.unchanged["messages"] += len(chat.lines) - len(new)
-    return _Plan(address, given, new, gone)
+    return _Plan(address, options, new, gone)
 
 
-def _known(job: Job, address: Address, given: HistoryOptions) -> tuple[set[str], set[str]]:
+def _known(job: Job, address: Address, options: HistoryOptions) -> tuple[set[str], set[str]]:
     """The ids of its messages that are no replies, and the texts of those that are."""
     if not (conversation := lookup(job.access, address)):
         return set(), set()
-    if (conversation.person and conversation.person.ref) != given.get("user_id"):
+    if (conversation.person and conversation.person.ref) != options.get("user_id"):
         message = f"'{address.conversation}' exists with other users. Erase it, or name another conversation."
         raise Problem.at("conversation", message, Reason.CONVERSATION_DIFFERS)
     others, replies = conversation.messages.filter(reply_ref=""), conversation.messages.exclude(reply_ref="")
     return set(others.values_list("ref", flat=True)), set(replies.values_list("document__text", flat=True))
 
 
-def _rows(chat: Chat, own: str, given: HistoryOptions, zone: tzinfo) -> list[PastMessage]:
+def _rows(chat: Chat, own: str, options: HistoryOptions, zone: tzinfo) -> list[PastMessage]:
     rows, at = [], next((line.at for line in chat.lines if line.at), None)
     for line in chat.lines:
         at = line.at or at
@@ -141,7 +141,7 @@ def _rows(chat: Chat, own: str, given: HistoryOptions, zone: tzinfo) -> list[Pas
             "sent_at": at and in_zone(at, zone),
         }
         if line.speaker_id != own:
-            user_id = given.get("user_id", line.speaker_id)
+            user_id = options.get("user_id", line.speaker_id)
             row |= {"role": Role.USER, "user_id": user_id, "user_name": line.speaker[: limits.NAME_LENGTH]}
         rows.append(row)
     return rows
@@ -170,9 +170,9 @@ def _write(job: Job, plans: Sequence[_Plan]) -> None:
 def _stage(
     job: Job, plan: _Plan, staged: Staging, done: int, total: int
 ) -> tuple[Conversation, list[Message]]:
-    conversation, _created = open_conversation(job.access, plan.address, plan.given)
+    conversation, _created = open_conversation(job.access, plan.address, plan.options)
     builder = MessageBuilder(
-        job.access, conversation, plan.given, ensure_scene(job.access, job.options.get("scene"))
+        job.access, conversation, plan.options, ensure_scene(job.access, job.options.get("scene"))
     )
     messages: list[Message] = []
     for rows in batches(plan.new, BATCH):

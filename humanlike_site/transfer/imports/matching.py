@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from hashlib import blake2b
+from itertools import chain
 from typing import Any
 
 from django.utils.translation import gettext_noop as _
@@ -35,8 +36,8 @@ class Plan:
         self.matched: set[int] = set()
         self._check_groups(rows)
         self._by_ref, self._by_identity = self._stored()
-        for key, row, values in self._keyed(rows):
-            if not (memory := self._match(key, values)):
+        for key, row, values, candidates in self._with_candidates(list(self._keyed(rows))):
+            if not (memory := self._match(values, candidates)):
                 self.new.append((key, values))
                 job.added[_noun(values)] += 1
                 self._check_for_public_copy(row, values)
@@ -57,7 +58,7 @@ class Plan:
         """An earlier import of the same row may have lacked its user."""
         public = values | {"kind": Memory.Kind.SELF, "person": None}
         for pk in self._by_identity.get(_identity(public), ()) if "person" in values else ():
-            if self.job.options.get("replace") and (memory := _memory_with(pk)):
+            if self.job.options.get("replace") and (memory := Memory.objects.filter(pk=pk).first()):
                 self.edits.append((memory, {"deleted": True}))
                 self.job.updated["self_memories"] += 1
             else:
@@ -118,10 +119,23 @@ class Plan:
             alike[key] += 1
             yield f"{key}#{alike[key]}", row, values
 
-    def _match(self, key: str, values: Values) -> Memory | None:
+    def _with_candidates(
+        self, keyed: Sequence[tuple[str, Row, Values]]
+    ) -> Iterator[tuple[str, Row, Values, list[Memory]]]:
+        """Each row, with the stored memories that it may be, the likeliest first."""
+        for batch in batches(keyed):
+            wanted = [self._candidate_ids(key, values) for key, _, values in batch]
+            stored = Memory.objects.select_related("person", "scene").in_bulk(set(chain(*wanted)))
+            for entry, ids in zip(batch, wanted, strict=True):
+                yield *entry, [stored[pk] for pk in ids if pk in stored]
+
+    def _candidate_ids(self, key: str, values: Values) -> list[int]:
         named = [self._by_ref.get(values.get("id", "")), self._by_ref.get(self.ref_of(key))]
-        for pk in (*named, *reversed(self._by_identity.get(_identity(values), []))):
-            if pk and pk not in self.matched and (memory := _memory_with(pk)):
+        return [*filter(None, named), *reversed(self._by_identity.get(_identity(values), []))]
+
+    def _match(self, values: Values, candidates: Sequence[Memory]) -> Memory | None:
+        for memory in candidates:
+            if memory.pk not in self.matched:
                 if _identity(values)[:3] != (
                     memory.kind,
                     *(o and o.ref for o in (memory.person, memory.scene)),
@@ -129,7 +143,7 @@ class Plan:
                     raise Problem.at(
                         "id", f"{memory.ref} is about another user or scene. To add a copy, clear its id."
                     )
-                self.matched.add(pk)
+                self.matched.add(memory.pk)
                 return memory
         return None
 
@@ -173,7 +187,3 @@ def _noun(values: Values) -> str:
     return {"SELF_MEMORY": "self_memories", "SCENE_MEMORY": "scene_memories"}.get(
         values["kind"], "interaction_memories"
     )
-
-
-def _memory_with(pk: int) -> Memory | None:
-    return Memory.objects.filter(pk=pk).select_related("person", "scene").first()

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import F
 from django.utils import timezone
 
 from humanlike_site.transfer.imports.job import Job
@@ -53,7 +54,8 @@ def confirm_upload(access: Access, upload: Upload) -> None:
 def run_upload(pk: int) -> None:
     row = Upload.objects.filter(pk=pk)
     lease = Lease(row, "due_at", _LEASE)
-    if not (upload := row.first()) or not lease.acquire(attempts=upload.attempts + 1):
+    # Read only once it is ours: until then, a curator may still confirm a dry run.
+    if not lease.acquire(attempts=F("attempts") + 1) or not (upload := row.first()):
         return
 
     def progress(done: int, total: int) -> None:
@@ -66,7 +68,7 @@ def run_upload(pk: int) -> None:
     )
     result: dict[str, Any]
     try:
-        if upload.attempts >= _ATTEMPTS:
+        if upload.attempts > _ATTEMPTS:
             raise Problem.at("file", "The worker stopped each time that it read this file.")
         import_file(job, bytes(upload.file.content))
         result = {"state": Upload.State.CHECKED if job.dry_run else Upload.State.DONE, "report": job.report()}
