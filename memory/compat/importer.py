@@ -3,6 +3,7 @@
 import inspect
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, wraps
 from importlib import import_module
@@ -14,6 +15,7 @@ from typing import Any
 from memory.compat.renames import ARGUMENTS, ATTRIBUTES, MODULES, NAMES
 
 _OLD_PATHS = {*MODULES, *NAMES, *ATTRIBUTES}
+_replaced: dict[tuple[str, str], list[Any]] = defaultdict(list)
 
 
 class Finder(MetaPathFinder):
@@ -105,13 +107,18 @@ class _KeptLoader(SourceFileLoader):
 
 def _write_through(module: str, name: str, value: Any) -> None:
     new_module, new_name = _location(module, name)
+    _replaced[module, name].append(getattr(import_module(new_module), new_name, None))
     # Undoing a patch puts back what was read, which may be our wrapper.
     setattr(import_module(new_module), new_name, _originals.get(id(value), value))
 
 
 def _delete_through(module: str, name: str) -> None:
     new_module, new_name = _location(module, name)
-    delattr(import_module(new_module), new_name)
+    # Patching tools undo by deleting what the old module did not itself hold. The new one must keep its own.
+    if (earlier := _replaced[module, name]) and (value := earlier.pop()) is not None:
+        setattr(import_module(new_module), new_name, value)
+    else:
+        delattr(import_module(new_module), new_name)
 
 
 def _old_name(module: str, name: str) -> Any:

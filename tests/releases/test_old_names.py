@@ -127,6 +127,8 @@ def test_a_function_with_renamed_arguments_can_be_pickled_and_replaced(monkeypat
     assert pickle.loads(pickle.dumps(hearing.hear)) is hearing.hear
     monkeypatch.setattr(hearing, "hear", lambda given: given)
     assert hearing.hear(given=1) == 1
+    monkeypatch.undo()
+    assert receive.receive_message.__module__ == "replies.turns.receive"
 
 
 @quietly

@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import PurePath
+from typing import assert_never
 
 from django.db import IntegrityError
 
@@ -50,6 +51,8 @@ def store(job: Job, content: Content) -> None:
                 import_memories(job, content.rows)
             case Manuscript():
                 _import_manuscript(job, content)
+            case _:
+                assert_never(content)
     except IntegrityError as error:
         logger.warning("An import met another change: %s", type(error.__cause__).__name__)
         raise CHANGED from None
