@@ -1,9 +1,10 @@
-"""The model that HUMANLIKE_EMBEDDINGS names. It loads in the background, and search goes on without it."""
+"""The models that HUMANLIKE_EMBEDDINGS names. They load in the background, and search goes on without them."""
 
 import logging
 import threading
 import zlib
 from functools import cache
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -12,14 +13,27 @@ from memory.core.cooldown import Cooldown
 from memory.embeddings.embedder import Embedder, Vectors
 from memory.embeddings.local import LocalModel
 from memory.embeddings.remote import RemoteModel
+from memory.language.scripts import is_chinese
 from memory.redaction.rules import redactor
 
 logger = logging.getLogger(__name__)
+ENGLISH_MODEL = "Xenova/all-MiniLM-L6-v2"
+CHINESE_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _RETRY_SECONDS = (5, 600)
 
 
+class EmbeddingsStatus(NamedTuple):
+    name: str | None
+    state: str
+    error: str
+
+
 class EmbeddingBackend:
-    def __init__(self, source: str, remote_model: str) -> None:
+    """One model."""
+
+    def __init__(self, source: str, remote_model: str, is_needed: bool = True) -> None:
+        # It is neither downloaded nor loaded until then.
+        self.is_needed = is_needed
         self._source, self._remote_model = source, remote_model
         self._is_remote = source.startswith(("http://", "https://"))
         self.state = "off" if source.lower() == "off" else "loading"
@@ -67,7 +81,7 @@ class EmbeddingBackend:
         return redactor(workspace_id)(text) if self._is_remote else text
 
     def _is_due(self) -> bool:
-        return self.state in ("loading", "unavailable") and not self._cooldown.is_active
+        return self.is_needed and self.state in ("loading", "unavailable") and not self._cooldown.is_active
 
     def _fail(self, error: Exception) -> None:
         self.embedder, self.state = None, "unavailable"
@@ -82,8 +96,28 @@ class EmbeddingBackend:
         return f"{self._remote_model or 'default'} at {urlsplit(self._source).netloc.rpartition('@')[2]}"
 
 
-def get_backend() -> EmbeddingBackend:
-    return _backend(settings.HUMANLIKE_EMBEDDINGS, settings.HUMANLIKE_EMBEDDINGS_MODEL)
+def all_backends() -> tuple[EmbeddingBackend, ...]:
+    """The main model first. With `auto`, a second one reads Chinese."""
+    return _backends(settings.HUMANLIKE_EMBEDDINGS, settings.HUMANLIKE_EMBEDDINGS_MODEL)
 
 
-_backend = cache(EmbeddingBackend)
+def get_backend(text: str = "") -> EmbeddingBackend:
+    """The model for this text. Asking for one is what makes it needed."""
+    backend = all_backends()[-1 if is_chinese(text) else 0]
+    backend.is_needed = True
+    return backend
+
+
+def embeddings_status() -> EmbeddingsStatus:
+    """The models that are needed, as one. The state is that of the one which is furthest from ready."""
+    needed = [backend for backend in all_backends() if backend.is_needed]
+    worst = min(needed, key=lambda backend: ("loading", "unavailable", "ready", "off").index(backend.state))
+    name = ", ".join(backend.name for backend in needed if backend.name)
+    return EmbeddingsStatus(name or None, worst.state, worst.error)
+
+
+@cache
+def _backends(source: str, remote_model: str) -> tuple[EmbeddingBackend, ...]:
+    if source.lower() == "auto":
+        return EmbeddingBackend(ENGLISH_MODEL, ""), EmbeddingBackend(CHINESE_MODEL, "", is_needed=False)
+    return (EmbeddingBackend(source, remote_model),)

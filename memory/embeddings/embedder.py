@@ -1,6 +1,8 @@
 """A model, and what a few probe sentences show about it."""
 
+import threading
 from collections.abc import Callable, Sequence
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 from memory.language.scripts import is_chinese
 
 Vectors = NDArray[np.float32]
+_MOST_RECENT = 256
 
 # No two of these are related.
 _ENGLISH = [
@@ -47,6 +50,8 @@ _CHINESE_AGAIN = [
 class Embedder:
     def __init__(self, model: Callable[[Sequence[str]], Vectors]) -> None:
         self._model = model
+        self._recent: dict[bytes, Vectors] = {}
+        self._recent_lock = threading.Lock()
         english, chinese, again = (_unit(model(texts)) for texts in (_ENGLISH, _CHINESE, _CHINESE_AGAIN))
         # An English-only model makes Chinese recall worse than no model does.
         self.reads_chinese = int(((again @ chinese.T).argmax(axis=1) == np.arange(len(again))).sum()) >= 6
@@ -60,7 +65,16 @@ class Embedder:
         return self._floors[is_chinese(text)]
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        return _unit(self._model(texts))
+        """A message is embedded as a query, as a document and as a fact, so recent vectors are kept."""
+        keys = [blake2b(text.encode(), digest_size=16).digest() for text in texts]
+        vectors = {key: vector for key in keys if (vector := self._recent.get(key)) is not None}
+        if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in vectors}:
+            vectors.update(zip(new, _unit(self._model(list(new.values()))), strict=True))
+            with self._recent_lock:
+                self._recent.update(vectors)
+                for key in list(self._recent)[:-_MOST_RECENT]:
+                    del self._recent[key]
+        return np.array([vectors[key] for key in keys])
 
 
 def likeness(cosines: NDArray[Any], floor: float) -> NDArray[np.float64]:
