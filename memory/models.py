@@ -1,7 +1,8 @@
 from memory.characters.models import Character, Person, Scene
 from memory.core.access.models import ApiKey, Workspace
+from memory.core.llm.models import TokenRate, TokenUsage
 from memory.history.models import Change
-from memory.memories.models import Evidence, Memory
+from memory.memories.models import Ending, Evidence, Memory
 from memory.redaction.models import Redaction
 from memory.relationships.models import Interaction, Relationship
 from memory.search.models import Document, Scope, Staged, Tombstone
@@ -11,6 +12,7 @@ __all__ = [
     "Change",
     "Character",
     "Document",
+    "Ending",
     "Evidence",
     "Interaction",
     "Memory",
@@ -20,6 +22,8 @@ __all__ = [
     "Scene",
     "Scope",
     "Staged",
+    "TokenRate",
+    "TokenUsage",
     "Tombstone",
     "Workspace",
 ]

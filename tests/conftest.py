@@ -1,3 +1,4 @@
+import os
 import uuid
 from datetime import UTC, datetime, timedelta
 
@@ -5,13 +6,15 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from context.extraction import judges
 from humanlike_site.operations.installation import workspace_access
 from memory.core.access.keys import create_key
+from memory.embeddings.backend import get_backend
 from replies.delivery.models import Chunk
 from replies.delivery.services import send_due
 from replies.events import log
 from replies.sweep import sweep
-from tests.clients import Api
+from tests.clients import Api, learn
 from tests.service import Service
 from tests.stand_ins import language_model
 
@@ -109,6 +112,38 @@ def model(settings):
         for name, value in running.settings.items():
             setattr(settings, name, int(value) if value.isdecimal() else value)
         yield running
+
+
+@pytest.fixture
+def talk(chat):
+    """Imports a history and learns from it. A line that starts with ">" is the character's."""
+
+    def talk(*lines, into=chat, days_ago=0):
+        rows = [
+            {
+                "role": "character" if line.startswith(">") else "user",
+                "text": line.removeprefix("> "),
+                "sent_at": (timezone.now() - timedelta(days_ago)).isoformat(),
+                "message_id": uuid.uuid4().hex,
+                "user_id": into.always["user_id"],
+            }
+            for line in lines
+        ]
+        into.history(rows)
+        learn()
+        return [row["message_id"] for row in rows]
+
+    return talk
+
+
+@pytest.fixture
+def default_models(settings):
+    if not os.environ.get("TEST_DOWNLOADS"):
+        pytest.skip("Set TEST_DOWNLOADS=1 to download the models.")
+    settings.HUMANLIKE_EMBEDDINGS = "auto"
+    for language, text in (("en", "Hello"), ("zh", "你好")):
+        get_backend(text).load()
+        judges.fit(language)
 
 
 def pytest_addoption(parser):

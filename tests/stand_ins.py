@@ -18,14 +18,15 @@ TOKEN = "42:for-tests-only"
 @contextmanager
 def language_model():
     """It gives its `answers` in turn, and then the last again: each a text, an HTTP answer, or a function for one."""
-    model = SimpleNamespace(answers=["Hello."], asked=[])
+    model = SimpleNamespace(answers=["Hello."], asked=[], usage=lambda messages: None)
 
     def answer(body):
         model.asked.append(body)
         result = model.answers.pop(0) if model.answers[1:] else model.answers[0]
         result = result(body["messages"]) if callable(result) else result
         if isinstance(result, str):
-            return 200, {"choices": [{"index": 0, "message": {"role": "assistant", "content": result}}]}
+            choice = {"index": 0, "message": {"role": "assistant", "content": result}}
+            return 200, {"choices": [choice], "usage": model.usage(body["messages"])}
         return result
 
     with receiver(answer) as server:

@@ -57,6 +57,15 @@ class Role(models.TextChoices):
     CHARACTER = "character", _("character")
 
 
+class Method(models.IntegerChoices):
+    """What a message was read with. It is read again when something better is there."""
+
+    NOTHING = 0
+    RULES = 1
+    WORDS = 2
+    MEANING = 3
+
+
 class Message(Scoped):
     workspace_path = "conversation__character__workspace"
     character_path = "conversation__character__ref"
@@ -81,6 +90,10 @@ class Message(Scoped):
     interrupted = models.BooleanField(_("interrupted"), default=False)
 
     awaits_extraction = models.BooleanField(default=False)
+    extracted_with = models.SmallIntegerField(choices=Method.choices, default=Method.NOTHING, db_index=True)
+    # Where in its text the part most worth remembering is, of what did not become a memory.
+    gist_start = models.PositiveIntegerField(null=True)
+    gist_end = models.PositiveIntegerField(null=True)
 
     class Meta:
         verbose_name = _("message")

@@ -7,11 +7,10 @@ from typing import Literal
 
 import regex
 
+from context.extraction.labels import importance_of
 from memory.language.dates import Period, periods
 from memory.language.terms import fold, terms
 from memory.memories.facts import Fact
-
-_IMPORTANT = {"NAME", "BIRTHDAY", "HOME", "WORK", "FAMILY", "PET", "HEALTH", "PROMISE"}
 
 
 @dataclass(frozen=True)
@@ -47,15 +46,12 @@ class Rule:
                 {"from": period.start.isoformat(), "until": period.end.isoformat()},
             )
             wording = f"{clause} ({period})" if period.relative else clause
-        importance = (
-            "IMPORTANT" if self.type in _IMPORTANT else "TEMPORARY" if self.type == "FEELING" else "NORMAL"
-        )
         return Fact(
             self.type,
             slot,
             self.value.format(**groups),
             wording,
-            importance,
+            importance_of(self.type),
             data,
             self.ends.format(**groups),
         )

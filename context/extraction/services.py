@@ -2,22 +2,52 @@
 
 import logging
 import threading
-from datetime import datetime
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 
+import regex
 from django.db import transaction
+from django.db.models import Min, Q
 
-from context.conversations.models import Conversation, Message
+from context.conversations.models import Conversation, Message, Method, Role
 from context.conversations.services import lock_if_exists
-from context.extraction.statements import facts_in
+from context.extraction import forgetting
+from context.extraction.judges import ModelLost, best_method, is_fitting, judge_for
+from context.extraction.llm.cursors import mark_unread
+from context.extraction.reading import Finding, Reading, Surroundings, read_message
+from context.extraction.statements import TAKEN_BACK
+from context.extraction.storing import store, store_findings
 from memory.core import jobs
-from memory.core.db.queries import count_backlog
-from memory.memories.facts import Fact, learn
-from memory.memories.models import Evidence
+from memory.core.db.queries import batches, count_backlog
+from memory.memories.facts import Fact
+from memory.search.documents import rate_documents
 from memory.search.scopes import lock_memories
 
 logger = logging.getLogger(__name__)
+_BATCH, _BEFORE = 25, 8
+# How many stored messages are queued at a time to be read again, so that new ones do not wait long.
+_CATCH_UP = 300
+_LETTER = regex.compile(r"\p{L}")
+_WORKSPACE = "conversation__character__workspace"
 _busy: set[int] = set()
 _busy_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class _Read:
+    message: Message
+    around: Surroundings
+    # None if it is not to be read.
+    reading: Reading | None
+    method: Method
+
+    @property
+    def messages(self) -> list[Message]:
+        """Every message whose words the reading holds."""
+        findings = self.reading.findings if self.reading else []
+        return [self.message, *(message for finding in findings for message in finding.draws_on)]
 
 
 def extract(conversation_id: int) -> None:
@@ -26,65 +56,186 @@ def extract(conversation_id: int) -> None:
             return
         _busy.add(conversation_id)
     try:
-        while messages := _awaiting(conversation_id):
-            read = [(message, _facts(message)) for message in messages]
-            # Each fact costs many writes, and chunks wait for a transaction, so each message has its own.
-            for batch in [[pair for pair in read if not pair[1]], *([pair] for pair in read if pair[1])]:
-                if batch:
-                    _store(conversation_id, batch)
+        while window := _window(conversation_id):
+            _extract_from(conversation_id, window)
+    except ModelLost:
+        logger.warning(
+            "The embedding model failed, so conversation %d will be read without it.", conversation_id
+        )
     finally:
         _busy.discard(conversation_id)
 
 
+def request_extraction(message_ids: Sequence[int]) -> None:
+    """Has stored messages read again, by the language model too."""
+    for batch in batches(sorted(set(message_ids))):
+        messages = Message.objects.filter(pk__in=batch)
+        messages.update(awaits_extraction=True)
+        for conversation_id, first in messages.values_list("conversation").annotate(Min("pk")):
+            jobs.enqueue("context.extract", conversation_id)
+            mark_unread(Conversation(pk=conversation_id), first)
+
+
 def sweep(now: datetime) -> None:
+    catch_up()
     waiting = Message.objects.filter(awaits_extraction=True).exclude(conversation__in=list(_busy))
     for conversation_id in waiting.values_list("conversation", flat=True).distinct()[:20]:
         jobs.enqueue("context.extract", conversation_id, expires=2)
 
 
-def pending(workspace_ids: tuple[int, ...]) -> int:
-    waiting = Message.objects.filter(awaits_extraction=True)
-    return count_backlog(waiting, "conversation__character__workspace", workspace_ids)
-
-
-def _awaiting(conversation_id: int) -> list[Message]:
-    waiting = Message.objects.filter(conversation=conversation_id, awaits_extraction=True)
-    # Every run ends on an empty answer, and the wide query costs several times as much to build.
-    if not waiting.exists():
-        return []
-    return list(waiting.select_related("document", "conversation__character").order_by("pk")[:25])
-
-
-def _facts(message: Message) -> list[Fact]:
-    conversation: Conversation = message.conversation
-    if not conversation.character.extract_memories:
-        return []
-    try:
-        return facts_in(message.text, message.sent_at.astimezone(conversation.zone).date())
-    except Exception:
-        # It would fail again on every sweep, and hold up the rest. The message itself stays searchable.
-        logger.exception("Extraction failed on message %d, which is skipped.", message.pk)
-        return []
-
-
-@transaction.atomic
-def _store(conversation_id: int, batch: list[tuple[Message, list[Fact]]]) -> None:
-    if not (conversation := lock_if_exists(conversation_id)):
+def catch_up() -> None:
+    """Queues messages that an earlier release stored, or that were read while the embedding model was away."""
+    if is_fitting() or Message.objects.filter(awaits_extraction=True)[_BATCH:].exists():
         return
-    # A message may have been edited, unsent or done by another worker since it was read.
-    waiting = Message.objects.filter(pk__in=[message.pk for message, _ in batch], awaits_extraction=True)
-    editions = dict(waiting.values_list("pk", "document__edition"))
-    batch = [
-        (message, facts) for message, facts in batch if editions.get(message.pk) == message.document.edition
-    ]
-    for message, facts in batch:
-        for fact in facts:
-            learn_from(conversation, message, fact)
-    Message.objects.filter(pk__in=[message.pk for message, _ in batch]).update(awaits_extraction=False)
+    behind = Message.objects.filter(extracted_with__lt=best_method(), awaits_extraction=False)
+    by_conversation = defaultdict(list)
+    for row in behind.order_by("extracted_with", "pk").values_list("conversation", "pk", "extracted_with")[
+        :_CATCH_UP
+    ]:
+        by_conversation[row[0]].append(row[1:])
+    for conversation_id, rows in by_conversation.items():
+        with transaction.atomic():
+            if conversation := lock_if_exists(conversation_id):
+                conversation.messages.filter(pk__in=[pk for pk, _ in rows]).update(awaits_extraction=True)
+                if unread := [pk for pk, method in rows if method == Method.NOTHING]:
+                    mark_unread(conversation, unread[0])
+
+
+def pending(workspace_ids: tuple[int, ...]) -> int:
+    return sum(
+        count_backlog(Message.objects.filter(waiting), _WORKSPACE, workspace_ids) for waiting in backlogs()
+    )
+
+
+def backlogs() -> list[Q]:
+    """The messages that are queued, and those that are yet to be. Each has its own index."""
+    return [Q(awaits_extraction=True), Q(extracted_with__lt=best_method(), awaits_extraction=False)]
 
 
 def learn_from(conversation: Conversation, message: Message, fact: Fact) -> None:
     """Needs the conversation's lock."""
     lock_memories(conversation.character)
-    cited = {"conversation_ref": conversation.ref, "message_ref": message.ref, "at": message.sent_at}
-    learn(conversation.character, fact, Evidence(document=message.document, **cited))
+    store(conversation, message, Finding(fact))
+
+
+def _window(conversation_id: int) -> list[Message]:
+    """The next messages that await extraction, with those around them."""
+    messages = Message.objects.filter(conversation=conversation_id)
+    waiting = list(
+        messages.filter(awaits_extraction=True).order_by("pk").values_list("pk", "sent_at")[:_BATCH]
+    )
+    if not waiting:
+        return []
+    first, at = waiting[0]
+    # By time as well, which an index covers.
+    day = timedelta(days=1)
+    near = messages.filter(
+        role__in=Role.values, sent_at__range=(at - day, max(at for _, at in waiting) + day)
+    )
+    before = near.filter(pk__lt=first).order_by("-pk").values("pk")[:_BEFORE]
+    following = near.filter(pk__gte=first).order_by("pk").values("pk")[: _BATCH + 1]
+    window = Message.objects.filter(Q(pk__in=before) | Q(pk__in=following))
+    return list(window.select_related("document", "conversation__character").order_by("pk"))
+
+
+def _extract_from(conversation_id: int, window: list[Message]) -> None:
+    places = [place for place, message in enumerate(window) if message.awaits_extraction][:_BATCH]
+    with_facts = set(
+        Message.objects.filter(
+            pk__in=[window[p].pk for p in places], document__supports__isnull=False
+        ).values_list("pk", flat=True)
+    )
+    quiet: list[_Read] = []
+    for place in places:
+        read = _read(window, place)
+        message, reading = read.message, read.reading or Reading()
+        is_retraction = message.role == Role.USER and TAKEN_BACK.match(message.text)
+        if not (
+            reading.findings
+            or reading.forget
+            or read.around.hidden
+            or is_retraction
+            or message.pk in with_facts
+        ):
+            quiet.append(read)
+            continue
+        # Each fact costs many writes, and chunks wait for a transaction, so such a message has its own.
+        _store(conversation_id, [read], changes_memories=True)
+        if reading.forget:
+            break  # What follows must be read with the hidden messages hidden.
+    if quiet:
+        _store(conversation_id, quiet)
+
+
+def _read(window: list[Message], place: int) -> _Read:
+    message = window[place]
+    said = message.document
+    # In a group, another user's words are no part of this one's facts.
+    theirs = [
+        m for m in window if (m.document.person_id, m.document.scene_id) == (said.person_id, said.scene_id)
+    ]
+    before = [m for m in reversed(theirs) if m.pk < message.pk][:_BEFORE]
+    around = Surroundings(
+        [m for m in before if m.document.active],
+        next((m for m in theirs if m.pk > message.pk), None),
+        [m for m in before if not m.document.active],
+    )
+    if not (said.active and message.conversation.character.extract_memories):
+        return _Read(message, around, None, Method.MEANING)
+    # A bare "34" is in the language of its question.
+    judge, method = judge_for(message.text if _LETTER.search(message.text) or not before else before[0].text)
+    try:
+        return _Read(message, around, read_message(message, around, judge), method)
+    except ModelLost:
+        raise
+    except Exception:
+        # It would fail again on every sweep, and hold up the rest. The message itself stays searchable.
+        logger.exception("Extraction failed on message %d, which is skipped.", message.pk)
+        return _Read(message, around, None, Method.MEANING)
+
+
+@transaction.atomic
+def _store(conversation_id: int, batch: list[_Read], changes_memories: bool = False) -> None:
+    if not (conversation := lock_if_exists(conversation_id)):
+        return
+    # A message may have been edited, unsent or done by another worker since it was read.
+    used = {m.pk: m.document.edition for read in batch for m in read.messages}
+    rows = Message.objects.filter(pk__in=list(used)).values_list(
+        "pk", "document__edition", "awaits_extraction"
+    )
+    waits = {pk: awaits for pk, edition, awaits in rows if edition == used[pk]}
+    batch = [
+        read for read in batch if waits.get(read.message.pk) and all(m.pk in waits for m in read.messages)
+    ]
+    rated, done = [], defaultdict(list)
+    for read in batch:
+        message, reading = read.message, read.reading or Reading()
+        if changes_memories:
+            _change_memories(conversation, read)
+        if reading.gist or message.document.salience:
+            message.document.topic, message.document.salience = reading.topic, reading.salience
+            rated.append(message.document)
+        gist = (reading.gist.start, reading.gist.end) if reading.gist else (None, None)
+        done[read.method, *gist].append(message.pk)
+    rate_documents(rated)
+    for (method, start, end), pks in done.items():
+        Message.objects.filter(pk__in=pks).update(
+            awaits_extraction=False, extracted_with=method, gist_start=start, gist_end=end
+        )
+
+
+def _change_memories(conversation: Conversation, read: _Read) -> None:
+    message, around, reading = read.message, read.around, read.reading
+    if not reading:
+        return
+    if message.role == Role.CHARACTER:
+        if forgetting.repeats_forgotten(message, around):
+            forgetting.hide(message)
+        return
+    # Rules alone find less, which is no reason to drop what a better reading found.
+    store_findings(conversation, message, reading.findings, replacing=read.method != Method.RULES)
+    if TAKEN_BACK.match(message.text) and around.before:
+        for joke in conversation.messages.filter(pk=around.before[0].pk, role=Role.USER):
+            store_findings(conversation, joke, [])
+    if reading.forget:
+        forgetting.obey(conversation, message, around, reading.forget)

@@ -5,11 +5,10 @@ from django.utils import timezone
 
 from context.conversations.models import Conversation, Message, Role
 from context.conversations.services import Address, lock_conversation, lock_or_create, set_scene_and_zone
-from context.extraction.llm.cursors import mark_unread
 from context.extraction.llm.models import Highlight
-from context.extraction.statements import facts_in
+from context.extraction.services import request_extraction
+from context.extraction.storing import withdraw_unsaid
 from context.messages.transcript import (
-    _is_worth_extracting,
     append_messages,
     new_document,
     remove_messages,
@@ -17,15 +16,12 @@ from context.messages.transcript import (
 from context.messages.types import MessageValues
 from memory.characters.models import Person
 from memory.characters.services import ensure_person
-from memory.core import jobs
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
 from memory.core.db.prepared import Prepared
 from memory.core.errors import Problem, Reason
-from memory.memories.facts import withdraw
 from memory.refs import new_ref
 from memory.search.documents import analyse, save_document
-from memory.search.models import Document
 
 _with_ref = Prepared(
     lambda conversation, ref: Message.objects.filter(conversation=conversation, ref=ref).select_related(
@@ -87,15 +83,12 @@ def edit_message(access: Access, conversation: Conversation, ref: str, text: str
     lock_conversation(conversation)
     message = find_message(conversation, ref)
     if message.text != text:
-        still_said = facts_in(text, message.sent_at.astimezone(conversation.zone).date())
-        withdraw(conversation.character, Document.objects.filter(pk=message.pk), still_said)
+        affected = withdraw_unsaid(conversation, message, text)
+        message.document.topic = message.document.salience = message.gist_start = message.gist_end = None
         save_document(analyse(message.document, text))
+        message.save(update_fields=["gist_start", "gist_end"])
         Highlight.objects.filter(pk=message.pk).delete()
-        if message.author_id and _is_worth_extracting(conversation, message):
-            mark_unread(conversation, message.pk)
-            message.awaits_extraction = True
-            message.save(update_fields=["awaits_extraction"])
-            jobs.enqueue("context.extract", conversation.pk)
+        request_extraction([message.pk, *affected])
     return message
 
 

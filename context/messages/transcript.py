@@ -7,9 +7,9 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from context.conversations.meta import next_turn_index
-from context.conversations.models import Conversation, Message, Role
+from context.conversations.models import Conversation, Message, Method, Role
 from context.extraction.llm.cursors import mark_unread
-from context.extraction.statements import FIRST_PERSON
+from context.extraction.services import request_extraction
 from memory.core import jobs
 from memory.core.db.prepared import Prepared, insert, update
 from memory.language.names import name_code
@@ -50,14 +50,16 @@ def place_message(conversation: Conversation, message: Message) -> None:
     document.by_character = message.role == Role.CHARACTER
     if message.author:
         document.speaker = name_code(message.author_name or message.author.ref)
-        message.awaits_extraction = _is_worth_extracting(conversation, message)
+    message.awaits_extraction = conversation.character.extract_memories
+    message.extracted_with = Method.RULES if message.awaits_extraction else Method.MEANING
 
 
 def store_messages(conversation: Conversation, messages: Sequence[Message]) -> None:
     """Stores messages that have been placed, and whose documents are saved."""
     for message in messages:
         message.pk = message.document.pk
-    if any(message.awaits_extraction for message in messages):
+    # A character's chunks are left to the sweeper, which reads a whole reply at once.
+    if any(message.awaits_extraction and message.author_id for message in messages):
         jobs.enqueue("context.extract", conversation.pk)
     if from_users := [message for message in messages if message.role == Role.USER]:
         _number_turns(conversation, min(message.sent_at for message in from_users), from_users)
@@ -73,18 +75,15 @@ def store_messages(conversation: Conversation, messages: Sequence[Message]) -> N
 
 
 def remove_messages(conversation: Conversation, messages: QuerySet[Message]) -> None:
-    withdraw(conversation.character, Document.objects.filter(pk__in=messages.values("pk")))
+    affected = withdraw(conversation.character, Document.objects.filter(pk__in=messages.values("pk")))
     said_at = sorted(messages.filter(role=Role.USER).values_list("sent_at", flat=True))
     remove_documents(Document.objects.filter(pk__in=messages.values("pk")))
+    request_extraction(affected)
     if said_at:
         _number_turns(conversation, said_at[0], [])
     conversation.user_messages -= len(said_at)
     conversation.last_at = conversation.messages.aggregate(last=Max("sent_at"))["last"]
     conversation.save(update_fields=["last_at", "user_messages"])
-
-
-def _is_worth_extracting(conversation: Conversation, message: Message) -> bool:
-    return conversation.character.extract_memories and bool(FIRST_PERSON.search(message.text))
 
 
 def _place_in_time(conversation: Conversation, message: Message) -> datetime:

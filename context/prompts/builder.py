@@ -12,31 +12,29 @@ from context.conversations.meta import Meta, latest_user_message, meta_of, prese
 from context.conversations.models import Conversation, Message, Role
 from context.prompts.packer import CLOSE_MESSAGES, Context, Material, pack
 from context.prompts.prompt_strings import PromptStrings, strings_for
+from context.prompts.repeats import Shown, asks_about_the_past
+from context.prompts.sections import Section
+from context.prompts.selection import Offer, Selection
 from context.prompts.summary import rolling_summary
-from context.recall.recollections import Recollection, recollect, scored
+from context.recall.recollections import Recollection, recollect
 from context.recall.retriever import Retriever, speaker_in
 from memory.core import metrics
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
-from memory.core.db.prepared import PreparedIn
 from memory.language.macros import expand
 from memory.language.terms import terms, word_count
 from memory.language.tokens import count_tokens
-from memory.memories.models import Evidence, Memory
 from memory.memories.search import RELEVANT
 from memory.memories.services import count_access
-from memory.redaction.rules import redactor
-from memory.search.models import Kind
-from memory.search.ranking import Hit
+from memory.redaction.rules import Redactor, redactor
+from memory.search.ranking import Hit, Ranking
 
 _MOST_RECENT = 400
-_MOST_RECALLED = 60
+_MOST_LORE = 60
+_MOST_OFFERED = 300
 _MOST_IN_A_BURST = 5
-_evidence_in = PreparedIn(
-    lambda ids: Evidence.objects.filter(document__in=ids).values_list(
-        "document", "wording", "memory__document", "memory__status", "memory__deleted", "memory__curated"
-    )
-)
+# About what a recalled line costs, at the least.
+_LINE_TOKENS = 16
 
 
 @dataclass(frozen=True)
@@ -96,20 +94,23 @@ class _Turn:
         conversation, character = self.retriever.conversation, self.retriever.conversation.character
         from_users = [said for said in self.said if said.role == Role.USER]
         theirs = [said for said in from_users if user_id in (None, said.user_id)]
-        pinned, recalled = self._remember(self.unanswered(user_id) or theirs[:1], now)
+        redact = redactor(character.workspace_id)
+        offered = self._remember(self.unanswered(user_id) or theirs[:1], now, redact)
         latest = self.said[0] if self.said and self.said[0].role == Role.USER else None
-        wording = strings_for(*[said.text for said in from_users[:5]] or [character.persona])
-        own_wording = strings_for(character.persona or character.name)
+        strings = strings_for(*[said.text for said in from_users[:5]] or [character.persona])
+        own_strings = strings_for(character.persona or character.name)
         user = " ".join(theirs[0].user_name.split())[:64] if theirs else ""
-        fill = partial(expand, character=str(character), user=user or wording.user)
+        fill = partial(expand, character=str(character), user=user or strings.user)
         # Only what an author wrote has macros: a user's own "{{char}}" stays as it was typed.
-        pinned, recalled = (
-            [found if found.role else replace(found, text=fill(found.text)) for found in memories]
-            for memories in (pinned, recalled)
-        )
+        offered = {
+            part: [found if found.role else replace(found, text=fill(found.text)) for found in memories]
+            for part, memories in offered.items()
+        }
+        recalled = [found for memories in offered.values() for found in memories]
         material = Material(
-            wording=wording,
+            strings=strings,
             zone=conversation.zone,
+            today=now.astimezone(conversation.zone).date(),
             is_group=conversation.is_group,
             names={
                 s.user_id: s.user_name
@@ -120,22 +121,18 @@ class _Turn:
                 filter(
                     None,
                     [
-                        character.name and own_wording.identity.format(name=character.name),
+                        character.name and own_strings.identity.format(name=character.name),
                         fill(character.persona),
                     ],
                 )
             ),
-            situation=self._situation(wording, meta, from_users),
+            situation=self._situation(strings, meta, from_users),
             latest=latest,
             recent=self.said[bool(latest) :],
-            pinned=pinned,
-            recalled=recalled,
-            summary=rolling_summary(
-                self.retriever, [said.document_id for said in self.said], self.options.max_tokens // 8
-            ),
+            **offered,
         )
         context = pack(
-            material.through(redactor(character.workspace_id)),
+            material.through(redact),
             self.options.max_tokens,
             count_tokens,
             self.options.alternate_roles,
@@ -143,70 +140,76 @@ class _Turn:
         metrics.BUDGET_USED.labels("chat").observe(context.token_count / self.options.max_tokens)
         shown = {item.id for item in context.items if item.kind == "memory" and self.options.counted}
         count_access(
-            [
-                found.document_id
-                for found in (*pinned, *recalled)
-                if found.kind == "memory" and found.id in shown
-            ]
+            {found.document_id for found in recalled if found.kind == "memory" and found.id in shown}
         )
         return context
 
     def _remember(
-        self, asked: Sequence[Recollection], now: datetime
-    ) -> tuple[list[Recollection], list[Recollection]]:
-        retriever = self.retriever
-        pinned = retriever.pinned(self.options.max_tokens // 8)
-        hits = retriever.triggered([said.text for said in self.said[:50]], _MOST_RECALLED)
-        if asked:
-            retriever.set_aside(asked[0].document_id)
-            close = [
-                s
-                for s in self.said
-                if 0 <= (asked[0].at - s.at).total_seconds() < self.sitting_gap and s != asked[0]
-            ]
-            hits += self._relevant(asked[0].text, now, [said.text[:400] for said in close[:2]])
-            # The last message of a burst may be only a nudge, and the question before it.
-            if len(asked) > 1 and word_count(terms(asked[0].text)) < 2:
-                hits += self._relevant(" ".join(said.text for said in reversed(asked[1:])), now, [])
-        self.found |= recollect(
-            [hit.document_id for hit in (*pinned, *hits) if hit.document_id not in self.found]
-        )
-        return scored(pinned, self.found), scored(self._without_echoes(hits, pinned), self.found)
-
-    def _relevant(self, text: str, now: datetime, earlier: list[str]) -> list[Hit]:
-        retriever, most = self.retriever, min(_MOST_RECALLED, 8 + self.options.max_tokens // 150)
-        ranking = retriever.rank(text, now, earlier)
-        is_lore = retriever.has_triggers & (retriever.columns.kind != Kind.RELATIONSHIP_MEMORY)
-        # Memories are chosen apart, so that a run of similar messages cannot crowd them out.
-        hits = ranking.best(~retriever.is_message & ~is_lore, most // 2, RELEVANT) + ranking.best(
-            retriever.is_message, most, RELEVANT
-        )
-        return sorted(hits, key=lambda hit: -hit.score - 0.2 * (hit.kind != Kind.MESSAGE))
-
-    def _without_echoes(self, hits: list[Hit], pinned: list[Hit]) -> list[Hit]:
-        """A message that says no more than a memory does is left out: as a repeat, or as outdated."""
-        chosen, echoes = {hit.document_id for hit in (*pinned, *hits)}, set()
-        messages = [
-            hit.document_id for hit in hits if hit.kind == Kind.MESSAGE and hit.document_id in self.found
+        self, asked: Sequence[Recollection], now: datetime, redact: Redactor
+    ) -> dict[str, list[Recollection]]:
+        """What is offered for each of the material's lists."""
+        retriever, tokens = self.retriever, self.options.max_tokens
+        most = min(_MOST_OFFERED, 8 + tokens // _LINE_TOKENS)
+        text = asked[0].text if asked else ""
+        selection = Selection(retriever, text, self._rankings(asked, now), now)
+        lore = retriever.triggered([said.text for said in self.said[:50]], _MOST_LORE)
+        offers = {
+            "pinned": _offers(retriever.pinned(tokens // 8), Section.PINNED),
+            "lore": _offers(lore, Section.LORE),
+            "current": selection.current(),
+            "summary": selection.last_sitting(self._sitting_began(now)),
+            "profile": selection.profile(most // 2),
+            "recalled": selection.by_worth(most),
+        }
+        earlier = rolling_summary(retriever, [said.document_id for said in self.said], tokens // 8)
+        summed_up = {said.document_id for said in earlier}
+        offers["recalled"] = [
+            o for o in offers["recalled"] if o.score >= RELEVANT or o.document_id not in summed_up
         ]
-        for message, wording, memory, status, deleted, curated in _evidence_in(messages):
-            is_overruled = deleted or curated or status != Memory.Status.ACTIVE
-            more = word_count(set(terms(self.found[message].text)) - set(terms(wording)))
-            if (is_overruled and more <= 2) or (memory in chosen and not more):
-                echoes.add(message)
-        return [hit for hit in hits if hit.document_id not in echoes]
+        ids = {offer.document_id for of_part in offers.values() for offer in of_part} | summed_up
+        shown = Shown(ids, self.found, selection, redact, asks_about_the_past(text))
+        offered = {part: shown.of(of_part) for part, of_part in offers.items()}
+        offered["summary"] += filter(shown.is_still_news, earlier)
+        return offered
+
+    def _rankings(self, asked: Sequence[Recollection], now: datetime) -> list[Ranking]:
+        if not asked:
+            return []
+        self.retriever.set_aside(asked[0].document_id)
+        close = [
+            s
+            for s in self.said
+            if 0 <= (asked[0].at - s.at).total_seconds() < self.sitting_gap and s != asked[0]
+        ]
+        rankings = [self.retriever.rank(asked[0].text, now, [said.text[:400] for said in close[:2]])]
+        # The last message of a burst may be only a nudge, and the question before it.
+        if len(asked) > 1 and word_count(terms(asked[0].text)) < 2:
+            rankings.append(self.retriever.rank(" ".join(said.text for said in reversed(asked[1:])), now, []))
+        return rankings
+
+    def _sitting_began(self, now: datetime) -> float:
+        began = now
+        for said in self.said:
+            if (began - said.at).total_seconds() >= self.sitting_gap:
+                break
+            began = said.at
+        return began.timestamp()
 
     def _situation(
-        self, wording: PromptStrings, meta: Meta | None, from_users: list[Recollection]
+        self, strings: PromptStrings, meta: Meta | None, from_users: list[Recollection]
     ) -> list[str]:
         lines = []
         if self.retriever.conversation.is_group:
-            lines.append(wording.group)
+            lines.append(strings.group)
         elif from_users and (name := " ".join(from_users[0].user_name.split())):
-            lines.append(wording.direct.format(name=f'"{name}"'))
+            lines.append(strings.direct.format(name=f'"{name}"'))
         last_reply = next((said for said in self.said if said.role == Role.CHARACTER), None)
         if last_reply and last_reply.interrupted:
-            lines.append(wording.interrupted)
+            lines.append(strings.interrupted)
         if meta:
-            lines.append(wording.time(meta))
+            lines.append(strings.time(meta))
         return lines
+
+
+def _offers(hits: Sequence[Hit], section: Section) -> list[Offer]:
+    return [Offer(hit.document_id, section, hit.score, hit.why) for hit in hits]

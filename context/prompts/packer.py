@@ -3,13 +3,16 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from context.compression.budget import Budget, shorten
 from context.conversations.models import Role
 from context.prompts.prompt_strings import PromptStrings
+from context.prompts.sections import Section
 from context.recall.recollections import Recollection
+from memory.memories.search import RELEVANT
 from memory.redaction.rules import Redactor
 
 # What chat templates add around each message, and before the answer.
@@ -18,12 +21,17 @@ _ANSWER_TOKENS = 3
 # The last few messages come before anything recalled: without them the latest makes no sense.
 CLOSE_MESSAGES = 4
 _TAG = re.compile(r"<(?=\s*/?\s*recalled)", re.IGNORECASE)
+_LONG_GAP = timedelta(hours=3)
+# Of a message that is offered because there is room, and not because it matches.
+_LINE_TOKENS = 45
+_LISTS = ("recent", "pinned", "recalled", "summary", "lore", "profile", "current")
 
 
 @dataclass(frozen=True)
 class Material:
-    wording: PromptStrings
+    strings: PromptStrings
     zone: ZoneInfo
+    today: date
     is_group: bool
     names: Mapping[str, str]  # by user id, as given in this conversation
     persona: str
@@ -33,6 +41,9 @@ class Material:
     pinned: Sequence[Recollection]
     recalled: Sequence[Recollection]  # best first
     summary: Sequence[Recollection] = ()  # the gist of what came before `recent`
+    lore: Sequence[Recollection] = ()
+    profile: Sequence[Recollection] = ()  # the most needed first
+    current: Sequence[Recollection] = ()
 
     def through(self, redact: Redactor) -> "Material":
         """Before anything is counted or cut, so that half a secret cannot slip past its pattern."""
@@ -49,9 +60,7 @@ class Material:
                 why=why,
             )
 
-        lists: dict[str, Any] = {
-            name: [*map(cleaned, getattr(self, name))] for name in ("recent", "pinned", "recalled", "summary")
-        }
+        lists: dict[str, Any] = {name: [*map(cleaned, getattr(self, name))] for name in _LISTS}
         return replace(
             self,
             names={redact(user): redact(name) for user, name in self.names.items()},
@@ -71,6 +80,7 @@ class Item:
     score: float
     tokens: int
     why: dict[str, Any]
+    section: str
 
 
 @dataclass(frozen=True)
@@ -78,6 +88,7 @@ class Context:
     messages: list[dict[str, str]]
     items: list[Item]
     token_count: int
+    warnings: Sequence[dict[str, str]] = ()
 
 
 def pack(
@@ -98,7 +109,9 @@ class _Packer:
         self.transcript: list[tuple[Recollection, str]] = []  # newest first
         self.recalled: dict[int, tuple[Recollection, str, int]] = {}
         self.pinned: dict[int, tuple[Recollection, str, int]] = {}
-        self.frame = f"{material.wording.recalled}\n<recalled>\n{{}}\n</recalled>"
+        self.sections: set[str] = set()
+        self.lines: dict[int, str] = {}
+        self.frame = f"{material.strings.recalled}\n<recalled>\n{{}}\n</recalled>"
 
     def pack(self, alternate: bool) -> Context:
         material, budget = self.material, self.budget
@@ -117,10 +130,18 @@ class _Packer:
         situation = [line for line in material.situation if budget.take(line, extra=2)]
 
         self._take_transcript(CLOSE_MESSAGES, budget.left // 3)
-        self._take_recalled(material.recalled, budget.left * 3 // 5)
-        self._take_recalled(material.summary, budget.left // 3)
+        self._take_recalled(material.lore, budget.left // 2)
+        # Each part is sure of a share. What one leaves goes to the transcript, and then to the rest by worth.
+        room = budget.left
+        self._take_recalled(material.recalled[:1], room)
+        self._take_recalled(material.current, room // 7)
+        self._take_recalled(material.profile, room // 5)
+        self._take_recalled(material.recalled, room // 4)
+        self._take_recalled(material.summary, budget.left // 4)
         self._take_transcript(len(material.recent), budget.left)
-        self._take_recalled(material.recalled, budget.left)
+        self._take_recalled(material.lore, budget.left)
+        for offered in (material.recalled, material.profile, material.current, material.summary):
+            self._take_recalled(offered, budget.left)
 
         turns = [(said.role, text) for said, text in reversed(self.transcript)]
         messages = _chat([*turns, *([(Role.USER, latest)] if latest else [])], alternate)
@@ -132,7 +153,25 @@ class _Packer:
         ):
             messages.insert(0, {"role": "system", "content": system})
         tokens = sum(budget.count(message["content"]) + MESSAGE_TOKENS for message in messages)
-        return Context(messages, self._items(), tokens + _ANSWER_TOKENS if messages else 0)
+        warnings = self._warnings(persona, latest)
+        return Context(messages, self._items(), tokens + _ANSWER_TOKENS if messages else 0, warnings)
+
+    def _warnings(self, persona: str, latest: str) -> list[dict[str, str]]:
+        material, missing = self.material, len(self.material.pinned) - len(self.pinned)
+        found = [
+            ("persona_cut", persona != material.persona, "The persona was cut"),
+            (
+                "message_cut",
+                material.latest and latest != self._spoken(material.latest),
+                "The user's message was cut",
+            ),
+            ("pinned_left_out", missing, f"{missing} of the pinned memories were left out"),
+        ]
+        return [
+            {"reason": reason, "message": f"{what} to fit max_tokens."}
+            for reason, happened, what in found
+            if happened
+        ]
 
     def _take_pinned(self, share: int) -> None:
         floor = self.budget.left - share
@@ -145,53 +184,76 @@ class _Packer:
                 self.pinned[found.document_id] = (found, line, spent - frame_tokens)
 
     def _take_transcript(self, up_to: int, share: int) -> None:
-        floor = self.budget.left - share
-        for said in self.material.recent[len(self.transcript) : up_to]:
+        floor, recent = self.budget.left - share, self.material.recent
+        for place in range(len(self.transcript), min(up_to, len(recent))):
+            said = recent[place]
             # One very long message must not hide everything before it.
             text = shorten(self._spoken(said), max(self.total // 4, 20), self.budget.count, "both")
-            refund = self.recalled[said.document_id][2] if said.document_id in self.recalled else 0
+            repeats = [pk for pk, (found, *_) in self.recalled.items() if _repeats(found, said, text)]
+            if place + 1 < len(recent) and (passed := said.at - recent[place + 1].at) >= _LONG_GAP:
+                text = f"{self.material.strings.gap(passed, self._day(said))}\n{text}"
+            refund = sum(self.recalled[pk][2] for pk in repeats)
             self.budget.give_back(refund)
             if not self.budget.take(text, extra=MESSAGE_TOKENS, at_most=self.budget.left - floor):
                 self.budget.give_back(-refund)
                 return
-            self.recalled.pop(said.document_id, None)
+            for pk in repeats:
+                del self.recalled[pk]
             self.transcript.append((said, text))
 
     def _take_recalled(self, offered: Sequence[Recollection], share: int) -> None:
         floor = self.budget.left - share
-        shown = {said.document_id for said, _ in self.transcript} | set(self.pinned)
-        verbatim = {text for _, text in self.transcript}
+        taken = {said.document_id for said, _ in self.transcript} | self.pinned.keys() | self.recalled.keys()
+        latest = self.material.latest
+        verbatim = [*self.transcript, *([(latest, latest.text)] if latest else [])]
         for found in offered:
-            if (
-                found.document_id in shown
-                or found.document_id in self.recalled
-                or (found.kind != "memory" and found.text in verbatim)
-            ):
+            if found.document_id in taken or any(_repeats(found, *shown) for shown in verbatim):
                 continue
-            frame_tokens = 0 if self.recalled else self.budget.count(self.frame) + 2
-            # The best match may use whatever is left, so that a small budget still remembers.
-            room = self.budget.left - (floor if self.recalled else 0)
-            line = self._line(found, self.total // (6 if found.kind != "memory" else 3))
-            if spent := self.budget.take(line, extra=1 + frame_tokens, at_most=room):
+            if (room := self.budget.left - floor) < 8:
+                return
+            frame_tokens = 0 if self.sections else self.budget.count(self.frame) + 2
+            if found.section not in self.sections:
+                frame_tokens += self.budget.count(self._heading(found)) + 1
+            if found.document_id not in self.lines:
+                is_match = found.kind == "memory" or found.score >= RELEVANT
+                tokens = self.total // (3 if found.kind == "memory" else 10) if is_match else _LINE_TOKENS
+                self.lines[found.document_id] = self._line(found, tokens)
+            line = self.lines[found.document_id]
+            # A part's heading is not held against its share, so that a small budget still remembers.
+            if spent := self.budget.take(line, extra=1 + frame_tokens, at_most=room + frame_tokens):
                 self.recalled[found.document_id] = (found, line, spent - frame_tokens)
+                self.sections.add(found.section)
+                taken.add(found.document_id)
+                floor = max(floor - frame_tokens, 0)
 
     def _line(self, found: Recollection, tokens: int) -> str:
+        strings = self.material.strings
         text = excerpt(_one_line(found.text), found.why.get("terms", []), max(tokens, 40), self.budget.count)
-        wording, day = self.material.wording, found.at.astimezone(self.material.zone).date().isoformat()
-        if found.role:
-            label = f"[{day}] {self._speaker(found)}:"
+        if found.section == Section.PROFILE or (found.user_id and found.why.get("topic") == "summary"):
+            label = f"[{self._day(found)}]"
+        elif found.role:
+            label = f"[{self._day(found)}] {self._speaker(found)}:"
         elif found.user_id:
-            label = f"[{day}] {wording.about.format(name=self._speaker(found))}"
+            label = f"[{self._day(found)}] {strings.about.format(name=self._speaker(found))}"
         else:
-            label = wording.labels[found.memory_type or ""]
-        return _TAG.sub("‹", f"{label} {text}")
+            label = strings.labels[found.memory_type or ""]
+        notes = [note for reason, note in strings.notes.items() if reason in found.why]
+        return _TAG.sub("‹", " ".join([label, text, *notes]))
+
+    def _heading(self, found: Recollection) -> str:
+        heading = self.material.strings.headings.get(found.section, "")
+        return _TAG.sub("‹", heading.format(name=self._speaker(found)))
+
+    def _day(self, found: Recollection) -> str:
+        material = self.material
+        return material.strings.short(found.at.astimezone(material.zone).date(), material.today)
 
     def _speaker(self, said: Recollection) -> str:
         material = self.material
         if said.role == Role.CHARACTER:
-            return material.wording.you
+            return material.strings.you
         name = _one_line(said.user_name or material.names.get(said.user_id or "", ""))
-        return name or (said.user_id if material.is_group else "") or material.wording.user
+        return name or (said.user_id if material.is_group else "") or material.strings.user
 
     def _spoken(self, said: Recollection) -> str:
         if self.material.is_group and said.role == Role.USER:
@@ -204,7 +266,11 @@ class _Packer:
             self.recalled.values(),
             key=lambda entry: (bool(entry[0].role or entry[0].user_id), entry[0].at, entry[0].document_id),
         )
-        return self.frame.format("\n".join(line for _, line, _ in in_time)) if in_time else ""
+        lines = []
+        for section in Section:
+            if entries := [entry for entry in in_time if entry[0].section == section]:
+                lines += [self._heading(entries[0][0]), *(line for _, line, _ in entries)]
+        return self.frame.format("\n".join(filter(None, lines))) if lines else ""
 
     def _items(self) -> list[Item]:
         best_first = [
@@ -212,8 +278,16 @@ class _Packer:
             *sorted(self.recalled.values(), key=lambda entry: -entry[0].score),
         ]
         return [
-            Item(r.kind, r.id, r.conversation_id, r.text, r.score, cost, r.why) for r, _, cost in best_first
+            Item(r.kind, r.id, r.conversation_id, r.text, r.score, cost, r.why, r.section)
+            for r, _, cost in best_first
         ]
+
+
+def _repeats(found: Recollection, said: Recollection, shown: str) -> bool:
+    """Whether a message in the transcript already has these words of its speaker's."""
+    if found.document_id == said.document_id:
+        return True
+    return found.role == said.role and found.text in shown and found.user_id == said.user_id
 
 
 def excerpt(text: str, terms: Sequence[str], tokens: int, count: Callable[[str], int]) -> str:

@@ -1,9 +1,12 @@
 """The words that a chat context is framed in. They follow the user's language, so the model does too."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime, timedelta
 
 from context.conversations.meta import Meta
+from context.prompts.sections import Section
+from memory.language.dates import MONTHS
 from memory.language.scripts import is_chinese
 
 
@@ -26,6 +29,21 @@ class PromptStrings:
     you: str
     about: str
     labels: dict[str, str]
+    headings: dict[str, str]
+    # What follows a line, by a key of its `why`.
+    notes: dict[str, str]
+    short_day: Callable[[date], str]
+    hours_later: str
+    days_later: str
+
+    def short(self, day: date, today: date) -> str:
+        """A date costs a third as many tokens without its year."""
+        return self.short_day(day) if day.year == today.year else day.isoformat()
+
+    def gap(self, passed: timedelta, day: str) -> str:
+        hours = round(passed / timedelta(hours=1))
+        words = self.hours_later if hours < 36 else self.days_later
+        return words.format(hours=hours, days=round(hours / 24), day=day)
 
     def time(self, meta: Meta) -> str:
         local = meta.now.astimezone(meta.zone)
@@ -66,6 +84,16 @@ ENGLISH = PromptStrings(
         "SCENE_MEMORY": "This scene:",
         "RELATIONSHIP_MEMORY": "Someone you know:",
     },
+    headings={
+        Section.PROFILE: "What you know of {name}, mostly in their own words:",
+        Section.CURRENT: "Going on now:",
+        Section.RELEVANT: "Other things you remember:",
+        Section.SUMMARY: "From earlier chats:",
+    },
+    notes={"due_soon": "(coming up)", "just_past": "(just past)", "outdated": "(no longer true)"},
+    short_day=lambda day: f"{MONTHS[day.month - 1][:3].title()} {day.day}",
+    hours_later="[{hours} hours later]",
+    days_later="[{days} days later, {day}]",
 )
 CHINESE = PromptStrings(
     identity="你是{name}。",
@@ -85,6 +113,16 @@ CHINESE = PromptStrings(
     you="你",
     about="关于{name}:",
     labels={"SELF_MEMORY": "关于你:", "SCENE_MEMORY": "当前场景:", "RELATIONSHIP_MEMORY": "你认识的人:"},
+    headings={
+        Section.PROFILE: "你对{name}的了解（多为对方原话）：",
+        Section.CURRENT: "眼下的事：",
+        Section.RELEVANT: "你还记得：",
+        Section.SUMMARY: "之前聊过：",
+    },
+    notes={"due_soon": "（快到了）", "just_past": "（刚过去）", "outdated": "（已经变了）"},
+    short_day=lambda day: f"{day.month}月{day.day}日",
+    hours_later="[{hours}小时后]",
+    days_later="[{days}天后，{day}]",
 )
 
 

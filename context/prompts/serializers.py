@@ -2,6 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
+from context.prompts.sections import Section
 from memory.core.api.fields import Flag, Integer, Ref
 from memory.core.api.serializers import StrictSerializer
 
@@ -37,12 +38,19 @@ class ContextItemOut(serializers.Serializer):
     score = serializers.FloatField()
     tokens = serializers.IntegerField()
     why = serializers.JSONField()
+    section = serializers.ChoiceField(list(Section), help_text="The part of the prompt that it is in.")
+
+
+class ContextWarningOut(serializers.Serializer):
+    reason = serializers.CharField(help_text="persona_cut, message_cut or pinned_left_out")
+    message = serializers.CharField()
 
 
 class ContextOut(serializers.Serializer):
     messages = ChatMessageOut(many=True, help_text="Goes unchanged into a chat-completions API.")
     items = ContextItemOut(many=True, help_text="What was recalled into it, and why.")
     token_count = serializers.IntegerField()
+    warnings = ContextWarningOut(many=True, help_text="What did not fit the budget.")
 
 
 class PresentContextOut(ContextOut):

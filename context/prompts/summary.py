@@ -13,6 +13,7 @@ import numpy as np
 from context.compression.budget import Budget
 from context.compression.summaries import Source, compress, join, main_sentences
 from context.extraction.llm.models import Highlight
+from context.prompts.sections import Section
 from context.recall.recollections import Recollection, recollect
 from context.recall.retriever import Retriever
 from memory.core.cache import cached
@@ -65,6 +66,7 @@ def rolling_summary(retriever: Retriever, recent_ids: Sequence[int], tokens: int
             found[pk],
             kind="summary",
             text=join([texts[pk][start:end] for start, end in where]),
+            section=Section.SUMMARY,
             why={"summary": True},
         )
         for pk, where in sorted(

@@ -9,7 +9,7 @@ from context.conversations.models import Role
 from memory.core.db.prepared import PreparedIn
 from memory.core.db.queries import batches
 from memory.memories.models import Memory
-from memory.search.models import Document, Kind
+from memory.search.models import Document, Kind, Topic
 from memory.search.ranking import Hit
 
 
@@ -27,6 +27,9 @@ class Recollection:
     user_name: str = ""
     memory_type: str | None = None
     interrupted: bool = False
+    # Where in a message's text the part most worth remembering is.
+    gist: tuple[int, int] | None = None
+    section: str = ""
     score: float = 0.0
     why: dict[str, Any] = field(default_factory=dict)
 
@@ -34,13 +37,15 @@ class Recollection:
 _read = PreparedIn(
     lambda ids: Document.objects.filter(pk__in=ids).values_list(
         *("pk", "kind", "text", "at", "person__ref", "relationship__ref"),
-        *("memory__ref", "memory__session_ref", "memory__source", "memory__curated"),
+        *("memory__ref", "memory__session_ref", "memory__source", "memory__curated", "topic"),
         *(
             "message__ref",
             "message__conversation__ref",
             "message__role",
             "message__author_name",
             "message__interrupted",
+            "message__gist_start",
+            "message__gist_end",
         ),
     )
 )
@@ -54,14 +59,25 @@ def recollect(document_ids: Sequence[int]) -> dict[int, Recollection]:
 def _recollection(
     pk: int, kind: int, text: str, at: float, user: str | None, relationship: str, *rest: Any
 ) -> Recollection:
-    memory, session, source, curated, message, conversation, role, name, interrupted = rest
+    memory, session, source, curated, topic, message, conversation, role, name, interrupted, start, end = rest
     moment = datetime.fromtimestamp(at, UTC)
     if kind == Kind.MESSAGE:
         author = user if role == Role.USER else None
         return Recollection(
-            pk, "message", message, text, moment, conversation, role, author, name, None, interrupted
+            pk,
+            "message",
+            message,
+            text,
+            moment,
+            conversation,
+            role,
+            author,
+            name,
+            None,
+            interrupted,
+            (start, end) if end else None,
         )
-    quoted = Role.USER if source == Memory.EXTRACTED and not curated else None
+    quoted = Role.USER if source == Memory.EXTRACTED and not curated and topic != Topic.SUMMARY else None
     return Recollection(
         pk, "memory", memory or relationship, text, moment, session or None, quoted, user, "", Kind(kind).name
     )

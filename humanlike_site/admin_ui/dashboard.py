@@ -15,7 +15,7 @@ from context.extraction import services as extraction
 from memory.characters.models import Character
 from memory.core.access.rights import Access
 from memory.core.access.scoped_admin import access_of
-from memory.embeddings.backend import get_backend
+from memory.embeddings.backend import embeddings_status
 from memory.memories.curation import awaiting_review
 from memory.memories.models import Memory
 from memory.search import backlog
@@ -32,7 +32,7 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
     return context | {
         "board": Board(access_of(request)),
         "charted": f"{CHARTED:,}",
-        "embeddings": get_backend(),
+        "embeddings": embeddings_status(),
     }
 
 

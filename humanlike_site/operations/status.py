@@ -12,8 +12,9 @@ from memory.core.api.asgi import problem_from
 from memory.core.api.problems import respond
 from memory.core.api.views import View, operation
 from memory.core.errors import Problem, Reason
+from memory.core.llm import usage
 from memory.core.llm.client import is_used_for
-from memory.embeddings.backend import get_backend
+from memory.embeddings.backend import embeddings_status
 from memory.search import backlog
 
 
@@ -37,13 +38,22 @@ class EmbeddingsOut(serializers.Serializer):
 
 
 class ExtractionOut(serializers.Serializer):
-    pending = serializers.IntegerField()
+    pending = serializers.IntegerField(
+        help_text="Messages yet to be read: new ones, and after an upgrade old ones."
+    )
+
+
+class TokensOut(serializers.Serializer):
+    requests = serializers.IntegerField()
+    prompt = serializers.IntegerField()
+    completion = serializers.IntegerField()
 
 
 class LanguageModelOut(serializers.Serializer):
     model = serializers.CharField(allow_null=True)
     tasks = serializers.ListField(child=serializers.CharField(), help_text="What it is used for.")
     pending = serializers.IntegerField(help_text="Conversations that it has yet to read.")
+    tokens = serializers.DictField(child=TokensOut(), help_text="What each task has spent, in all.")
 
 
 class StatusOut(serializers.Serializer):
@@ -58,17 +68,18 @@ class StatusView(View):
     @operation("get_status", None, {200: StatusOut})
     def get(self, request: Request) -> Response:
         """How much background work this workspace is waiting for."""
-        backend, workspaces = get_backend(), self.access.workspace_ids
+        models, workspaces = embeddings_status(), self.access.workspace_ids
         embeddings = {
-            "model": backend.name,
-            "state": backend.state,
+            "model": models.name,
+            "state": models.state,
             "pending": backlog.pending(workspaces),
-            "error": backend.error or None,
+            "error": models.error or None,
         }
         llm = {
             "model": settings.HUMANLIKE_LLM_MODEL or None,
             "tasks": list(filter(is_used_for, settings.HUMANLIKE_LLM_TASKS)),
             "pending": cursors.pending(workspaces),
+            "tokens": usage.spent_by(workspaces),
         }
         return Response(
             {"embeddings": embeddings, "extraction": {"pending": extraction.pending(workspaces)}, "llm": llm}

@@ -18,6 +18,7 @@ from humanlike_site.operations.backups.schedule import back_up_if_due
 from humanlike_site.operations.monitoring import totals
 from humanlike_site.transfer.imports import uploads
 from memory.core.db.sqlite import journal
+from memory.core.llm import usage
 from memory.search import backlog, staging
 from replies import sweep as delivery
 from replies.drafting import writer
@@ -41,6 +42,7 @@ _ROUNDS: list[tuple[float, list[Job]]] = [
     (1, [delivery.sweep, writer.sweep]),
     (1, [backlog.sweep, extraction.sweep, cursors.sweep, uploads.sweep, journal.checkpoint, totals.publish]),
     (2, [back_up_if_due]),
+    (30, [usage.load_rate]),
     (3600, HOURLY),
 ]
 

@@ -25,7 +25,7 @@ MODULES = {
     "context.reading": "context.extraction.llm",
     "context.reading.bookmarks": "context.extraction.llm.cursors",
     "context.reading.models": "context.extraction.llm.models",
-    "context.reading.quotes": "context.extraction.llm.quotes",
+    "context.reading.quotes": "context.extraction.llm.support",
     "context.reading.reader": "context.extraction.llm.reader",
     "context.writing": "context.novels.tools",
     "context.writing.api": "context.novels.tools.api",
@@ -184,6 +184,8 @@ MODULES = {
 
 # By released module: each name that was renamed, or did not go with the rest. A bare name is in the same module.
 NAMES = {
+    "context.extraction.statements": {"facts_in": "context.extraction.plain_facts:facts_in"},
+    "memory.memories.facts": {"settle_slot": "settle_around"},
     "context.building.wording": {"Wording": "PromptStrings", "wording_for": "strings_for"},
     "context.conversations.api": {
         "ContextView": "context.prompts.api:ContextView",

@@ -14,7 +14,7 @@ from memory.refs import new_ref
 State = dict[str, Any]
 # What no one edits: whose it is, and what the service counts.
 _UNTRACKED = frozenset(
-    "id document character ref kind person group slot value stands_alone "
+    "id document character ref kind person group slot value label stands_alone "
     "created_at updated_at accessed_at access_count".split()
 )
 

@@ -65,9 +65,10 @@ _NAMED_DAYS = {
     **dict.fromkeys(
         ["today", "tonight", "this morning", "this afternoon", "this evening", "今天", "今晚", "今早"], 0
     ),
-    **dict.fromkeys(["yesterday", "last night", "昨天", "昨晚", "昨日"], -1),
-    **dict.fromkeys(["tomorrow", "明天", "明晚", "明早"], 1),
+    **dict.fromkeys(["yesterday", "yday", "last night", "昨天", "昨晚", "昨日"], -1),
+    **dict.fromkeys(["tomorrow", "tmrw", "tmr", "tomoz", "2moro", "明天", "明晚", "明早"], 1),
     **{"the day before yesterday": -2, "the day after tomorrow": 2, "前天": -2, "大前天": -3, "后天": 2},
+    "大后天": 3,
 }
 _SEASONS = {"spring": 3, "summer": 6, "fall": 9, "autumn": 9, "winter": 12}
 
@@ -122,6 +123,12 @@ def _calendar(match: re.Match[str], today: date, direction: int) -> Period:
     return replace(_days(first) if day else _months(year, month), relative=not parts.get("year"))
 
 
+def _day_of_month(match: re.Match[str], today: date, direction: int) -> Period:
+    day, step = number(match["day"]), match.groupdict().get("step")
+    months = _STEPS[step] if step else direction * ((day - today.day) * direction < 0)
+    return _days(_months(today.year, today.month + months).start.replace(day=day))
+
+
 def _year(match: re.Match[str], today: date, direction: int) -> Period:
     return replace(_months(int(match["year"]), 1, 12), relative=False)
 
@@ -158,7 +165,11 @@ def _counted(match: re.Match[str], today: date, direction: int) -> Period:
 
 def _weekday(match: re.Match[str], today: date, direction: int) -> Period:
     name, step = match["weekday"].lower(), (match["step"] or "").lower()
-    weekday = _WEEKDAYS.index(name) if name.isascii() else min("一二三四五六日天".index(name), 6)
+    weekday = (
+        [day[:3] for day in _WEEKDAYS].index(name[:3])
+        if name.isascii()
+        else min("一二三四五六日天".index(name), 6)
+    )
     if step and not step.isascii():
         return _days(_unit("week", _STEPS[step], today).start + timedelta(weekday))
     direction = _STEPS.get(step) or direction
@@ -169,7 +180,7 @@ def _weekday(match: re.Match[str], today: date, direction: int) -> Period:
 _STEP = "(?P<step>this past|this coming|last|past|this|next)"
 _ZH_STEP = "(?P<step>上上|下下|上|这|本|下)个?"
 _CUE = re.compile(
-    r"\d|day|week|month|year|night|morning|noon|evening|morrow|[天日月年周晚早]|星期|礼拜"
+    r"\d|day|week|month|year|night|morning|noon|evening|morrow|tmr|tomoz|mon|tue|wed|thu|fri|sat|sun|[天日月年周晚早]|星期|礼拜|号"
     rf"|{'|'.join([*MONTHS, *_SEASONS])}",
     re.IGNORECASE,
 )
@@ -199,6 +210,15 @@ _RULES: list[tuple[re.Pattern[str], Rule]] = [
         (rf"(?P<count>{_ZH}|几)个?(?P<unit>天|周|星期|礼拜|月|年)[以之]?(?:(?P<ago>前)|后)", _counted),
         ("(?P<ago>前)(?P<count>几)(?P<unit>天)", _counted),
         (rf"\b(?:{_STEP} |on )?(?P<weekday>{'|'.join(_WEEKDAYS)})\b", _weekday),
+        (rf"\b(?:{_STEP}|on) (?P<weekday>mon|tues?|weds?|thu|thurs?|fri|sat)\b", _weekday),
+        (
+            r"\b(?:on|for|to|is|it'?s) the (?P<day>\d\d?)(?:st|nd|rd|th)\b(?! (?:floor|time|row|of))",
+            _day_of_month,
+        ),
+        (
+            rf"(?:{_ZH_STEP}月|(?<![\d第]))(?P<day>\d\d?|{CHINESE}{{1,3}})号(?![线楼房码床门院机电])",
+            _day_of_month,
+        ),
         (rf"(?<!每)(?:{_ZH_STEP})?(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])(?![起直次])", _weekday),
         (rf"\b(?<!the ){_STEP} (?P<unit>weekend|week|month|year)\b", _stepped),
         (rf"{_ZH_STEP}(?P<unit>周末|周|星期|礼拜|月)", _stepped),

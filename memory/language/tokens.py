@@ -16,10 +16,13 @@ _ASCII_TOKEN = re.compile(
 )
 _HAN = re.compile(r"[\u4e00-\u9fff]+")
 _WIDE_MARK = re.compile(r"[，。！？、：；“”‘’（）…—]")
-_TOKENS_PER_HAN = 1.7
+# docs/conversations.md says which tokenizers this covers.
+_TOKENS_PER_HAN = 1.1
+# What the configured model has been seen to charge for a Han character, if anything.
+measured_rate: float | None = None
 
 
-def estimate(text: str) -> int:
+def estimate(text: str, tokens_per_han: float = _TOKENS_PER_HAN) -> int:
     if text.isascii():
         return len(_ASCII_TOKEN.findall(text))
     # The slow pattern is spared the Chinese.
@@ -27,11 +30,17 @@ def estimate(text: str) -> int:
     count, han = len(_ASCII_TOKEN.findall(rest)), len(text) - len(rest) + runs
     marks = len(_WIDE_MARK.findall(text))
     other_bytes = len(text.encode()) - len(text.encode("ascii", "ignore")) - 3 * (han + marks)
-    return count + marks + int(han * _TOKENS_PER_HAN + other_bytes * 0.75 + 0.999)
+    return count + marks + int(han * tokens_per_han + other_bytes * 0.75 + 0.999)
 
 
 def count_tokens(text: str) -> int:
-    return counter(settings.HUMANLIKE_TOKENIZER)(text)
+    if name := settings.HUMANLIKE_TOKENIZER:
+        return counter(name)(text)
+    return estimate(text, settings.HUMANLIKE_TOKENS_PER_100_HAN / 100 or measured_rate or _TOKENS_PER_HAN)
+
+
+def han_characters(text: str) -> int:
+    return sum(map(len, _HAN.findall(text)))
 
 
 @cache

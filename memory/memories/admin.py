@@ -66,7 +66,7 @@ class AttentionFilter(admin.SimpleListFilter):
         return curation.awaiting_review(queryset) if self.value() == "waiting" else queryset
 
 
-def _setting(name: str, label: Any, **values: Unpack[MemoryValues]) -> Any:
+def _setting(name: str, title: Any, **values: Unpack[MemoryValues]) -> Any:
     """A bulk action that gives each selected memory these values."""
 
     def action(page: "MemoryAdmin", request: HttpRequest, memories: QuerySet[Memory]) -> None:
@@ -75,7 +75,7 @@ def _setting(name: str, label: Any, **values: Unpack[MemoryValues]) -> Any:
         page.message_user(request, _("Memories changed: %d.") % len(memories))
 
     action.__name__ = name
-    return admin.action(action, description=label, permissions=["change"])
+    return admin.action(action, description=title, permissions=["change"])
 
 
 @admin.register(Memory)

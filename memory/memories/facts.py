@@ -1,22 +1,26 @@
-"""Extracted facts. They follow from their evidence: the one that was said last in a slot is the active one."""
+"""Extracted facts. Their wording and status follow from their evidence, whatever order it arrived in."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from memory.characters.models import Character
 from memory.core.access.rights import Access
 from memory.history.models import Change
-from memory.memories.models import Evidence, Memory
+from memory.language.terms import terms
+from memory.memories.models import Ending, Evidence, Memory
 from memory.memories.services import create_memory, edit_memory, revise_memory
 from memory.memories.types import MemoryValues
 from memory.relationships.models import InteractionType
 from memory.search.documents import remove_documents
 from memory.search.models import Document
 from memory.search.scopes import lock_memories
+
+_INTERACTIONS = {"FEELING": InteractionType.EMOTION, "EVENT": InteractionType.EVENT}
 
 
 @dataclass(frozen=True)
@@ -27,113 +31,199 @@ class Fact:
     wording: str
     importance: str = Memory.Importance.NORMAL
     data: dict[str, Any] = field(default_factory=dict)
-    # It only ends something, and is dropped unless its slot holds this value. "*" is any.
+    # It only ends something, and is dropped unless its slot holds this value.
     ends: str = ""
+    label: str = ""
+    quote: str = ""
+    certainty: float = 0.8
+    by_model: bool = False
 
 
-def learn(character: Character, fact: Fact, evidence: Evidence) -> None:
-    """Needs `lock_memories`. `evidence` is unsaved, and its document is the user's message."""
+def audience_of(character: Character, said: Document) -> QuerySet[Memory]:
+    """The extracted memories that what this message says can repeat or end."""
+    whose = {"person_id": said.person_id, "group": said.group, "scene_id": said.scene_id}
+    return character.memories.filter(**whose, deleted=False).exclude(slot="")
+
+
+def learn(
+    character: Character, fact: Fact, evidence: Evidence, parts: Sequence[Evidence] = ()
+) -> Memory | None:
+    """Needs `lock_memories`. `evidence` is unsaved, and its document is the user's message.
+
+    `parts` are the other messages that the wording draws on.
+    """
     access, said = _extractor(character), evidence.document
-    whose: MemoryValues = {
-        "person_id": said.person_id,
-        "group": said.group,
-        "scene_id": said.scene_id,
-        "slot": fact.slot[:200],
-    }
-    rivals = character.memories.filter(**whose, deleted=False)
-    if (
-        fact.ends
-        and not (rivals if fact.ends == "*" else rivals.filter(value=fact.ends, status="ACTIVE")).exists()
-    ):
-        return
-    evidence.wording = fact.wording
-    if not (memory := rivals.filter(value=fact.value[:200]).first()):
-        kinds = {"FEELING": InteractionType.EMOTION, "EVENT": InteractionType.EVENT}
-        values: MemoryValues = {
-            "kind": Memory.Kind.INTERACTION,
-            "type": fact.type,
-            "importance": fact.importance,
-            "interaction_type": kinds.get(fact.type, InteractionType.CONVERSATION),
-            "value": fact.value[:200],
-            "structured_data": fact.data,
-            "source": Memory.EXTRACTED,
-        }
-        memory = create_memory(access, character, whose | values | _following([evidence]))
-    if not memory.evidence.filter(document=said).update(wording=fact.wording):
-        evidence.memory = memory
-        evidence.save()
-    if memory.expires_at and memory.expires_at < evidence.at:
-        revise_memory(access, memory, {"expires_at": None}, "Said again after it had expired.")
-    _settle(access, rivals.all(), "Said again.")
+    rivals = audience_of(character, said).filter(slot=fact.slot[:200])
+    if fact.ends and not rivals.filter(value=fact.ends, status=Memory.Status.ACTIVE).exists():
+        return None
+    evidence.wording, evidence.quote = fact.wording, fact.quote
+    evidence.certainty, evidence.by_model = fact.certainty, fact.by_model
+    others = list(rivals)
+    if memory := next((rival for rival in others if rival.value == fact.value[:200]), None):
+        memory.evidence.filter(document=said).delete()
+        if fact.label and not memory.label:
+            rivals.filter(pk=memory.pk).update(label=fact.label)
+        if memory.expires_at and memory.expires_at < evidence.at:
+            revise_memory(access, memory, {"expires_at": None}, "Said again after it had expired.")
+    else:
+        memory = create_memory(access, character, _new(fact, said) | _following([evidence]))
+    evidence.memory = memory
+    evidence.save()
+    for part in parts:
+        part.memory, part.part_of = memory, evidence
+    Evidence.objects.bulk_create(parts, ignore_conflicts=True)
+    if others:
+        settle([memory], "Said again.")
+    return memory
 
 
-def withdraw(character: Character, documents: QuerySet[Document], still_said: Iterable[Fact] = ()) -> None:
-    """These messages no longer support anything else. What rested on them alone goes, history and all."""
-    evidence = Evidence.objects.filter(document__in=documents)
+def end(pairs: Sequence[tuple[Memory, Memory]]) -> None:
+    """Needs `lock_memories`. In each pair, the second ends the first."""
+    endings = [Ending(earlier=earlier, later=later) for earlier, later in pairs if earlier != later]
+    Ending.objects.bulk_create(endings, ignore_conflicts=True)
+    settle([ending.earlier for ending in endings], "Said again.")
+
+
+def withdraw(character: Character, documents: QuerySet[Document]) -> list[int]:
+    """These messages no longer support anything. Returns the other messages that lost a fact with them."""
+    return withdraw_evidence(character, Evidence.objects.filter(document__in=documents))
+
+
+def withdraw_evidence(character: Character, evidence: QuerySet[Evidence]) -> list[int]:
+    """What rested on it alone goes, history and all. Returns the other messages that lost a fact with it."""
     if not evidence.exists():
-        return
+        return []
     lock_memories(character)
-    memories = list(Memory.objects.filter(pk__in=evidence.values("memory")))
-    for fact in still_said:
-        same = {"memory__slot": fact.slot[:200], "memory__value": fact.value[:200]}
-        evidence.filter(**same).update(wording=fact.wording)
-        evidence = evidence.exclude(**same)
-    evidence.delete()
+    claims = Evidence.objects.filter(Q(pk__in=evidence.values("pk")) | Q(pk__in=evidence.values("part_of")))
+    whole = Evidence.objects.filter(Q(pk__in=claims.values("pk")) | Q(part_of__in=claims.values("pk")))
+    others = list(whole.exclude(pk__in=evidence.values("pk")).values_list("document", flat=True))
+    memories = list(Memory.objects.filter(pk__in=claims.values("memory")))
+    ended = list(Memory.objects.filter(ended_by__later__in=claims.values("memory")))
+    claims.delete()
     for memory in memories:
         stays = not memory.deleted and (memory.stands_alone or _was_rewritten(memory))
         if not stays and not memory.evidence.exists():
             remove_documents(Document.objects.filter(pk=memory.document_id))
-    for memory in memories:
-        settle_slot(memory, "A message was withdrawn.")
+    settle([*memories, *ended], "A message was withdrawn.")
     _redact(
         m for m in Memory.objects.filter(pk__in=[memory.pk for memory in memories]) if not _was_rewritten(m)
     )
+    return others
+
+
+def reworded(memory: Memory) -> None:
+    """Its message was edited, and still says it in other words. The old ones leave its history too."""
+    lock_memories(memory.character)
+    settle([memory], "Its message was edited.")
+    memory.refresh_from_db()
+    if not _was_rewritten(memory):
+        _redact([memory])
+
+
+def forget(character: Character, evidence: QuerySet[Evidence]) -> None:
+    """Archives what rests on this evidence alone, so that a curator can still see it and bring it back."""
+    lock_memories(character)
+    memories = list(Memory.objects.filter(pk__in=evidence.values("memory")))
+    claims = Q(pk__in=evidence.values("pk")) | Q(pk__in=evidence.values("part_of"))
+    Evidence.objects.filter(claims).update(forgotten=True)
+    for memory in memories:
+        settle_around(memory, "The user asked the character to forget it.")
 
 
 @transaction.atomic
 def delete_memory(access: Access, memory: Memory) -> None:
     edit_memory(access, memory, {"deleted": True})
-    settle_slot(memory, "What had superseded it was deleted.")
+    settle_around(memory, "What had superseded it was deleted.")
 
 
-def settle_slot(memory: Memory, reason: str) -> None:
-    """Needs `lock_memories`."""
-    if memory.slot:
-        whose = {name: getattr(memory, name) for name in ("person_id", "group", "scene_id", "slot")}
-        _settle(
-            _extractor(memory.character), memory.character.memories.filter(**whose, deleted=False), reason
-        )
+def settle_around(memory: Memory, reason: str) -> None:
+    """Needs `lock_memories`. Settles a memory, and those that it ends."""
+    settle([memory, *Memory.objects.filter(ended_by__later=memory)], reason)
 
 
-def _settle(access: Access, rivals: QuerySet[Memory], reason: str) -> None:
-    evidence = {memory: list(memory.evidence.all()) for memory in rivals.prefetch_related("evidence")}
-    said_last = {
-        m: (rows[-1].at, rows[-1].document_id) if rows else (m.at, 0) for m, rows in evidence.items()
-    }
-    latest = max(evidence, key=lambda memory: (said_last[memory], memory.pk), default=None)
-    for memory, rows in evidence.items():
-        values: MemoryValues = (
-            _following(rows) if rows and not (memory.curated and _was_rewritten(memory)) else {}
-        )
+def settle(memories: Iterable[Memory], reason: str) -> None:
+    """Needs `lock_memories`. Brings these memories, and the others in their slots, in line with the evidence."""
+    slots = {(m.character_id, m.person_id, m.group, m.scene_id, m.slot): m for m in memories if m.slot}
+    for (_, person, group, scene, slot), memory in slots.items():
+        rivals = memory.character.memories.filter(person=person, group=group, scene=scene, slot=slot)
+        _settle_slot(_extractor(memory.character), rivals.filter(deleted=False), reason)
+
+
+def _settle_slot(access: Access, rivals: QuerySet[Memory], reason: str) -> None:
+    memories = list(rivals.prefetch_related("evidence", "ended_by__later__evidence"))
+    latest = max(filter(_is_in_force, memories), key=lambda m: (_said_last(m), m.pk), default=None)
+    for memory in memories:
+        rows, values, why = _claims(memory), MemoryValues(), reason
+        if rows and not (memory.curated and _was_rewritten(memory)):
+            values = _following(rows)
         if values and (memory.shareable or memory.inheritable):
             # Someone cleared these very words for others to hear, and no later ones.
             if any(row.wording == memory.content for row in rows):
                 values["content"] = memory.content
             else:
                 values["shareable"] = values["inheritable"] = False
-        if not memory.curated:
-            values["status"] = Memory.Status.ACTIVE if memory == latest else Memory.Status.SUPERSEDED
-        is_replaced = values.get("status") == Memory.Status.SUPERSEDED != memory.status
-        revise_memory(access, memory, values, f"Superseded by {latest}." if is_replaced else reason)
+        if _is_forgotten(memory):
+            # Once, even over a curator's wording. If a curator then brings it back, it stays.
+            archived = memory.changes.filter(after__status=Memory.Status.ARCHIVED, via="system")
+            if not (memory.curated and archived.exists()):
+                values["status"] = Memory.Status.ARCHIVED
+        elif not memory.curated:
+            successor = latest if memory != latest else _ender(memory)
+            values["status"] = Memory.Status.SUPERSEDED if successor else Memory.Status.ACTIVE
+            if successor and memory.status != Memory.Status.SUPERSEDED:
+                why = f"Superseded by {successor}."
+        revise_memory(access, memory, values, why)
+
+
+def _claims(memory: Memory) -> list[Evidence]:
+    return [row for row in memory.evidence.all() if not row.part_of_id and not row.forgotten]
+
+
+def _is_forgotten(memory: Memory) -> bool:
+    return not _claims(memory) and any(row.forgotten for row in memory.evidence.all())
+
+
+def _is_in_force(memory: Memory) -> bool:
+    return not memory.deleted and not _is_forgotten(memory)
+
+
+def _said_last(memory: Memory) -> tuple[datetime, int]:
+    rows = _claims(memory)
+    return (rows[-1].at, rows[-1].document_id) if rows else (memory.at, 0)
+
+
+def _ender(memory: Memory) -> Memory | None:
+    laters = (ending.later for ending in memory.ended_by.all())
+    return next((m for m in laters if _is_in_force(m) and _said_last(m) >= _said_last(memory)), None)
+
+
+def _new(fact: Fact, said: Document) -> MemoryValues:
+    return {
+        "person_id": said.person_id,
+        "group": said.group,
+        "scene_id": said.scene_id,
+        "kind": Memory.Kind.INTERACTION,
+        "type": fact.type,
+        "importance": fact.importance,
+        "interaction_type": _INTERACTIONS.get(fact.type, InteractionType.CONVERSATION),
+        "slot": fact.slot[:200],
+        "value": fact.value[:200],
+        "label": fact.label,
+        "structured_data": fact.data,
+        "source": Memory.EXTRACTED,
+    }
 
 
 def _following(evidence: list[Evidence]) -> MemoryValues:
-    """The latest wording stands, and each repeat adds confidence."""
-    last = evidence[-1]
+    """The latest wording stands, unless an earlier one says that and more. Each repeat adds confidence."""
+    last = fullest = evidence[-1]
+    for row in reversed(evidence[-10:]):
+        if set(terms(fullest.wording)) < set(terms(row.wording)):
+            fullest = row
     return {
-        "content": last.wording,
+        "content": fullest.wording,
         "at": last.at,
-        "confidence": round(1 - 0.2 / len(evidence), 3),
+        "confidence": round(1 - (1 - max(row.certainty for row in evidence)) / len(evidence), 3),
         "session_ref": last.conversation_ref,
         "source_ref": last.message_ref,
     }

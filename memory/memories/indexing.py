@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator
+from datetime import UTC, date, datetime, time
 from typing import Any
 
 from memory.characters.models import Person
 from memory.characters.services import name_of
 from memory.memories.models import Memory
+from memory.memories.topics import search_words, topic_of
 from memory.search.backlog import embed_soon
 from memory.search.documents import add_documents, analyse, remove_documents, save_document
 from memory.search.models import Document, Kind
@@ -36,7 +38,7 @@ def home_of(memory: Memory) -> tuple[Person | None, int]:
 def describe(document: Document, memory: Memory) -> None:
     labels = [memory.tags, memory.triggers.get("keys"), memory.scene_context, memory.user_data]
     if memory.source == Memory.EXTRACTED:
-        labels.append(memory.slot.partition(":")[0].rpartition(" ")[2] if not memory.curated else "")
+        labels.append("" if memory.curated else search_words(memory))
     else:
         labels.append(memory.structured_data)
     if memory.related_ref:
@@ -50,6 +52,16 @@ def describe(document: Document, memory: Memory) -> None:
     document.importance = Memory.Importance.values.index(memory.importance)
     document.triggers = json.dumps(memory.triggers) if memory.triggers.get("keys") else ""
     document.by_character = memory.person_id is None
+    document.topic, document.salience, document.due = topic_of(memory.type), memory.confidence, _due(memory)
+
+
+def _due(memory: Memory) -> float | None:
+    """Only a day or a week counts: "in April" is never due tomorrow."""
+    try:
+        start, end = (date.fromisoformat(memory.structured_data[name]) for name in ("from", "until"))
+    except (KeyError, TypeError, ValueError):
+        return None  # The caller's own data may hold anything.
+    return datetime.combine(start, time(), UTC).timestamp() if (end - start).days <= 7 else None
 
 
 def _strings(value: Any) -> Iterator[str]:

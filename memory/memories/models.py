@@ -85,6 +85,8 @@ class Memory(Tracked):
     # For an extracted fact: the question that it answers, and its answer. A slot has one active answer.
     slot = models.CharField(max_length=200, blank=True, default="", editable=False)
     value = models.CharField(max_length=200, blank=True, default="", editable=False)
+    # What kind of statement it came from, such as "home" or "moved". It decides what this fact can end.
+    label = models.CharField(max_length=20, blank=True, default="", editable=False)
     # Someone has set its content or status, so extraction leaves both alone.
     curated = models.BooleanField(_("curated"), default=False, editable=False)
     reviewed = models.BooleanField(_("reviewed"), default=False, editable=False)
@@ -129,6 +131,15 @@ class Evidence(models.Model):
     conversation_ref = models.CharField(max_length=limits.ID_LENGTH)
     message_ref = models.CharField(max_length=limits.ID_LENGTH)
     at = models.DateTimeField()
+    # The message's own words that the wording stands for.
+    quote = models.TextField(default="")
+    certainty = models.FloatField(default=0.8)
+    # A language model wrote the wording.
+    by_model = models.BooleanField(default=False)
+    # The user asked the character to forget it.
+    forgotten = models.BooleanField(default=False)
+    # Set for a message that another's wording also draws on, such as the question before a bare answer.
+    part_of = models.ForeignKey("self", models.CASCADE, null=True, related_name="parts")
 
     class Meta:
         ordering = ["at", "document_id"]
@@ -136,3 +147,16 @@ class Evidence(models.Model):
 
     def __str__(self) -> str:
         return f"evidence {self.pk}"
+
+
+class Ending(models.Model):
+    """A later fact ends an earlier one: a move ends a home. It holds unless the earlier is said again after it."""
+
+    earlier = models.ForeignKey(Memory, models.CASCADE, related_name="ended_by", db_index=False)
+    later = models.ForeignKey(Memory, models.CASCADE, related_name="endings")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["earlier", "later"], name="ending_once")]
+
+    def __str__(self) -> str:
+        return f"ending {self.pk}"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Count, Max, Sum
+from django.db.models import Count, Max, QuerySet, Sum
 from drf_spectacular.types import OpenApiTypes
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -17,11 +17,13 @@ from memory.memories import serializers
 from memory.memories.models import Memory
 from memory.memories.search import Search, search_memories
 from memory.memories.services import active_memories
+from memory.memories.topics import FACT_TOPICS
 from memory.relationships.serializers import RelationshipOut
 from memory.search.models import Kind
 
 _FOUND = list_of("memories", serializers.FoundOut)
 _SHOWN = 20
+_SHOWN_IN_A_TOPIC = 100
 _NARROWING = {"relatedCharacterId": "related_ref", "interactionSessionId": "session_ref", "type": "type"}
 
 
@@ -111,9 +113,20 @@ class ProfileView(CharacterBaseView):
                 "byType": _counts(readable, "type"),
                 "selfMemories": [render(serializers.MemoryOut, m) for m in own[:_SHOWN]],
                 "userMemories": [render(serializers.MemoryOut, memory) for memory in about_user[:_SHOWN]],
+                "facts": _by_topic(about_user.filter(person__isnull=False)),
                 "relationships": [render(RelationshipOut, row) for row in relationships[:_SHOWN]],
             }
         )
+
+
+def _by_topic(memories: QuerySet[Memory]) -> dict[str, list[Any]]:
+    return {
+        topic.name.lower(): [
+            render(serializers.MemoryOut, memory)
+            for memory in memories.filter(document__topic=topic)[:_SHOWN_IN_A_TOPIC]
+        ]
+        for topic in FACT_TOPICS
+    }
 
 
 def _counts(memories: Any, field: str) -> dict[str, int]:

@@ -44,5 +44,6 @@ class MemoryValues(TypedDict, total=False):
     confidence: float
     slot: str
     value: str
+    label: str
     curated: bool
     reviewed: bool

@@ -9,30 +9,31 @@ from django.db.models import Q
 
 from memory.core import jobs
 from memory.core.db.queries import advance, batches, count_backlog
-from memory.embeddings.backend import EmbeddingBackend, get_backend
-from memory.embeddings.embedder import pack
+from memory.embeddings.backend import EmbeddingBackend, all_backends, embeddings_status, get_backend
+from memory.embeddings.embedder import Embedder, pack
 from memory.search.models import Document, Scope
 
 _BATCH = 32
 _working = threading.Lock()
-_last_checked: EmbeddingBackend | None = None
+# The models that were loaded when the stored vectors were last checked against them.
+_checked: list[Embedder | None] = []
 
 
 def sweep(now: datetime) -> None:
-    """Loads the model if it is due, and hands any backlog to a worker."""
-    backend = get_backend()
-    backend.load_in_background()
-    if backend.embedder and not _working.locked():
-        _outdate_other_models(backend)
+    """Loads the models that are due, and hands any backlog to a worker."""
+    for backend in all_backends():
+        backend.load_in_background()
+    if get_backend().embedder and not _working.locked():
+        requeue_outdated()
         if _waiting():
             jobs.enqueue("memory.embed", expires=5)
 
 
 def pending(workspace_ids: tuple[int, ...]) -> int:
-    backend = get_backend()
-    if backend.state == "off":
+    if get_backend().state == "off":
         return 0
-    waiting = Q(embedded_by=0) if _last_checked is backend else ~Q(embedded_by=backend.code)
+    is_current = _checked == _loaded() and embeddings_status().state == "ready"
+    waiting = Q(embedded_by=0) if is_current else ~Q(embedded_by__in=_codes()) | _passed_over()
     return count_backlog(Document.objects.filter(waiting), "scope__workspace", workspace_ids)
 
 
@@ -47,13 +48,35 @@ def embed_backlog() -> None:
 
 def embed_batch() -> int:
     """Returns how many documents it took on. 0 means that there is no backlog, or no model."""
-    backend = get_backend()
-    if not (embedder := backend.embedder) or not (waiting := _waiting()):
+    if not get_backend().embedder or not (waiting := _waiting()):
         return 0
-    rows = [
-        (pk, scope, edition, backend.outgoing(text, workspace))
-        for pk, scope, edition, text, workspace in waiting
-    ]
+    by_backend = defaultdict(list)
+    for pk, scope_id, edition, text, workspace_id in waiting:
+        # A text whose own model is not there yet is passed over, so that it holds up no others.
+        backend = own if (own := get_backend(text)).embedder else get_backend()
+        by_backend[backend].append((pk, scope_id, edition, backend.outgoing(text, workspace_id)))
+    return sum(_embed(backend, rows) for backend, rows in by_backend.items())
+
+
+def requeue_outdated() -> None:
+    """When a model has loaded: finds the texts that another one embedded, or that were passed over."""
+    if _checked == (loaded := _loaded()):
+        return
+    outdated = ~Q(embedded_by__in=[0, *_codes()])
+    for backend in all_backends()[1:]:
+        if backend.embedder:
+            outdated |= _passed_over()
+        elif Document.objects.filter(Q(embedded_by=backend.code) | _passed_over()).exists():
+            backend.is_needed = True
+    for batch in batches(list(Document.objects.filter(outdated).values_list("pk", flat=True))):
+        with transaction.atomic():
+            Document.objects.filter(outdated, pk__in=batch).update(embedded_by=0)
+    _checked[:] = loaded
+
+
+def _embed(backend: EmbeddingBackend, rows: list[tuple[int, int, int, str]]) -> int:
+    if not (embedder := backend.embedder):
+        return 0
     texts = list(dict.fromkeys(text for *_, text in rows if embedder.reads(text)))
     if (vectors := backend.embed(texts) if texts else ()) is None:
         return 0
@@ -64,6 +87,20 @@ def embed_batch() -> int:
     for scope_id, finished in by_scope.items():
         _store(scope_id, finished, backend.code)
     return len(rows)
+
+
+def _loaded() -> list[Embedder | None]:
+    return [backend.embedder for backend in all_backends()]
+
+
+def _codes() -> list[int]:
+    return [backend.code for backend in all_backends()]
+
+
+def _passed_over() -> Q:
+    """Texts that the main model could not read, if there is another that can."""
+    main, *others = all_backends()
+    return Q(embedded_by=main.code, vector=b"") if others else Q(pk__in=[])
 
 
 def _waiting() -> list[tuple[int, int, int, str, int]]:
@@ -83,16 +120,6 @@ def _store(scope_id: int, finished: list[tuple[int, int, bytes]], code: int) -> 
         Document.objects.filter(pk=pk, edition=edition).update(
             vector=vector, embedded_by=code, revision=revision
         )
-
-
-def _outdate_other_models(backend: EmbeddingBackend) -> None:
-    global _last_checked
-    if _last_checked is not backend:
-        others = Document.objects.exclude(embedded_by__in=[0, backend.code])
-        for batch in batches(list(others.values_list("pk", flat=True))):
-            with transaction.atomic():
-                others.filter(pk__in=batch).update(embedded_by=0)
-        _last_checked = backend
 
 
 def embed_soon(document: Document) -> None:

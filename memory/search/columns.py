@@ -27,6 +27,9 @@ STORED = {
     "expires": np.float64,
     "importance": np.int8,
     "triggers": np.object_,
+    "due": np.float64,
+    "topic": np.int8,
+    "salience": np.float32,
 }
 
 
@@ -50,6 +53,9 @@ class Columns:
     expires: NDArray[np.float64]
     importance: NDArray[np.int8]
     triggers: NDArray[np.object_]
+    due: NDArray[np.float64]
+    topic: NDArray[np.int8]
+    salience: NDArray[np.float32]
     length: NDArray[np.int32]
     # False for a row that was deleted, or replaced by a later one.
     alive: NDArray[np.bool_]

@@ -12,7 +12,7 @@ from django.db.models import Count, Max, Sum
 from numpy.typing import NDArray
 
 from memory.core.db.prepared import Prepared
-from memory.embeddings.backend import get_backend
+from memory.embeddings.backend import all_backends
 from memory.embeddings.embedder import Vectors
 from memory.search.columns import Columns
 from memory.search.index import AllMemories, Index, Snapshot
@@ -20,7 +20,7 @@ from memory.search.models import Document, Kind, Scope
 from memory.search.postings import Matches
 from memory.search.scopes import scope_name
 
-_Key = tuple[UUID, type[Index], int]
+_Key = tuple[UUID, type[Index], tuple[int, ...]]
 
 
 class Corpus:
@@ -35,8 +35,10 @@ class Corpus:
         found = (part.postings.find(codes) for part in self.parts)
         return Matches.joined(list(zip(found, self._offsets, strict=True)))
 
-    def similarities(self, vector: Vectors) -> NDArray[np.float32]:
-        return np.concatenate([part.matrix.similarities(vector, len(part.columns)) for part in self.parts])
+    def similarities(self, vector: Vectors, model: int) -> NDArray[np.float32]:
+        return np.concatenate(
+            [part.matrix.similarities(vector, model, len(part.columns)) for part in self.parts]
+        )
 
 
 class IndexCache:
@@ -47,7 +49,7 @@ class IndexCache:
         self.nbytes = 0
 
     def snapshot(self, owner_id: int, token: UUID, revision: int, kind: type[Index] = Index) -> Snapshot:
-        key = (token, kind, get_backend().code)
+        key = (token, kind, tuple(backend.code for backend in all_backends()))
         with self._lock:
             index = self._indexes[key] = self._indexes.get(key) or kind(owner_id, key[2])
             self._indexes.move_to_end(key)

@@ -9,8 +9,9 @@ from hashlib import blake2b
 
 from django.db.models import QuerySet
 
-from memory.core.db.prepared import insert
+from memory.core.db.prepared import insert, update
 from memory.core.db.queries import advance, batches
+from memory.embeddings.backend import get_backend
 from memory.language.dates import periods
 from memory.language.terms import fold, terms
 from memory.search.models import Document, Scope, Tombstone
@@ -28,6 +29,7 @@ def analyse(document: Document, text: str, also: str = "") -> Document:
     """
     if text != document.text:
         document.text, document.vector, document.embedded_by = text, b"", 0
+    get_backend(text)  # Its model starts to load now, and not at the first search.
     document.terms = array("I", map(term_code, terms(f"{text}\n{also}"))).tobytes()
     document.dated = bool(periods(text[:1000], date(2000, 1, 1)))
     spelling = " ".join(fold(text).split()).rstrip(".!。")
@@ -46,6 +48,14 @@ def add_documents(scope_id: int, documents: Sequence[Document]) -> None:
 def save_document(document: Document) -> None:
     document.revision = document.edition = advance(Scope, "revision", document.scope_id)
     document.save()
+
+
+def rate_documents(documents: Sequence[Document]) -> None:
+    """Saves the topic and salience of documents in one scope."""
+    if documents:
+        revision = advance(Scope, "revision", documents[0].scope_id)
+        for document in documents:
+            update(document, topic=document.topic, salience=document.salience, revision=revision)
 
 
 def remove_documents(documents: QuerySet[Document]) -> None:

@@ -1,7 +1,7 @@
 """Documents in memory. It is a cache: the rows are the truth."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,8 +17,8 @@ _OVERHEAD_BYTES = 6_000
 _COLUMNS = {field.name: field.column for field in Document._meta.concrete_fields}
 _SELECTED = ", ".join(f'"{_COLUMNS[name]}"' for name in STORED)
 # Plain SQL: this runs on every turn, and the ORM's converters double a cold load.
-_READ = f"SELECT {_SELECTED}, edition, terms, CASE WHEN embedded_by = %s THEN vector END FROM {Document._meta.db_table}"
-_EDITION, _TERMS, _VECTOR = -3, -2, -1
+_READ = f"SELECT {_SELECTED}, edition, terms, embedded_by, vector FROM {Document._meta.db_table}"
+_TOPIC, _SALIENCE, _EDITION, _TERMS, _MODEL, _VECTOR = range(-6, 0)
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Snapshot:
     def nbytes(self) -> int:
         return _OVERHEAD_BYTES + self.columns.nbytes + self.postings.nbytes + self.matrix.values.nbytes
 
-    def extended(self, records: Sequence[Any]) -> "Snapshot":
+    def extended(self, records: Sequence[Any], models: Collection[int]) -> "Snapshot":
         if not records:
             return self
         first, packed_terms = len(self.columns), [record[_TERMS] for record in records]
@@ -42,15 +42,15 @@ class Snapshot:
                 [self.columns, Columns.of(records, [len(packed) // 4 for packed in packed_terms])]
             ),
             self.postings.extended(first, packed_terms),
-            self.matrix.filled([(row, r[_VECTOR]) for row, r in enumerate(records, first) if r[_VECTOR]]),
+            self.matrix.filled(_vectors(enumerate(records, first), models)),
         )
 
 
 class Index:
     """One scope. It catches up by reading only what has changed."""
 
-    def __init__(self, owner_id: int, model_code: int) -> None:
-        self.owner_id, self.model_code = owner_id, model_code
+    def __init__(self, owner_id: int, models: Collection[int]) -> None:
+        self.owner_id, self.models = owner_id, models
         self.snapshot = Snapshot()
         self._lock = threading.Lock()
 
@@ -68,21 +68,25 @@ class Index:
             old = Snapshot()
         # No upper bound: a row that changes again meanwhile is read now, and once more next time.
         since = (self.owner_id, old.revision)
-        records = _fetch(
-            f"{_READ} WHERE scope_id = %s AND revision > %s ORDER BY revision", self.model_code, *since
-        )
+        records = _fetch(f"{_READ} WHERE scope_id = %s AND revision > %s ORDER BY revision", *since)
         if not len(old.columns):
-            return old.extended(sorted(records, key=lambda record: record[0]))
+            return old.extended(sorted(records, key=lambda record: record[0]), self.models)
         edited = [record for record in records if record[_EDITION] > old.revision]
         graves = _fetch(
             f"SELECT document_id FROM {Tombstone._meta.db_table} WHERE scope_id = %s AND revision > %s",
             *since,
         )
         alive = old.columns.alive & ~np.isin(old.columns.id, [record[0] for record in (*edited, *graves)])
-        vectors = {r[0]: r[_VECTOR] for r in records if r[_EDITION] <= old.revision and r[_VECTOR]}
-        rows = np.flatnonzero(alive & np.isin(old.columns.id, list(vectors))).tolist() if vectors else []
-        matrix = old.matrix.filled([(row, vectors[old.columns.id[row]]) for row in rows])
-        return replace(old, columns=replace(old.columns, alive=alive), matrix=matrix).extended(edited)
+        enriched = {r[0]: r for r in records if r[_EDITION] <= old.revision}
+        rows = np.flatnonzero(alive & np.isin(old.columns.id, list(enriched))).tolist() if enriched else []
+        changed = [(row, enriched[old.columns.id[row]]) for row in rows]
+        # In place, as vectors are: an older snapshot may as well see them.
+        for row, record in changed:
+            old.columns.topic[row], old.columns.salience[row] = record[_TOPIC] or 0, record[_SALIENCE] or 0
+        matrix = old.matrix.filled(_vectors(changed, self.models))
+        return replace(old, columns=replace(old.columns, alive=alive), matrix=matrix).extended(
+            edited, self.models
+        )
 
 
 class AllMemories(Index):
@@ -94,7 +98,11 @@ class AllMemories(Index):
     def _caught_up(self, old: Snapshot) -> Snapshot:
         scopes = f"SELECT id FROM {Scope._meta.db_table} WHERE character_id = %s"
         where = f"WHERE kind > {Kind.MESSAGE.value} AND scope_id IN ({scopes}) ORDER BY id"
-        return Snapshot().extended(_fetch(f"{_READ} {where}", self.model_code, self.owner_id))
+        return Snapshot().extended(_fetch(f"{_READ} {where}", self.owner_id), self.models)
+
+
+def _vectors(rows: Iterable[tuple[int, Any]], models: Collection[int]) -> list[tuple[int, int, bytes]]:
+    return [(row, r[_MODEL], r[_VECTOR]) for row, r in rows if r[_VECTOR] and r[_MODEL] in models]
 
 
 def _fetch(sql: str, *parameters: int) -> list[Any]:

@@ -31,6 +31,27 @@ class Kind(models.IntegerChoices):
     RELATIONSHIP_MEMORY = 5
 
 
+class Topic(models.IntegerChoices):
+    """What a memory is about, or the most notable part of a message."""
+
+    OTHER = 0
+    NAME = 1
+    REQUESTS = 2
+    HEALTH = 3
+    PEOPLE = 4
+    PETS = 5
+    HOME = 6
+    WORK = 7
+    BIRTHDAY = 8
+    PREFERENCES = 9
+    HABITS = 10
+    PLANS = 11
+    EVENTS = 12
+    FEELINGS = 13
+    SUMMARY = 14
+    OWN_PROMISE = 15
+
+
 # The highest `Document.importance`.
 CORE = 3
 
@@ -39,7 +60,7 @@ class Document(models.Model):
     """One searchable text. Times are epoch seconds, since an index loads 100,000 of them at once."""
 
     scope = models.ForeignKey(Scope, models.CASCADE, db_index=False)
-    # The scope's revision at its last change, and at its last change to anything but the vector.
+    # The scope's revision at its last change, and at its last change to anything but the vector, topic and salience.
     revision = models.BigIntegerField()
     edition = models.BigIntegerField()
     kind = models.SmallIntegerField(choices=Kind.choices)
@@ -58,6 +79,13 @@ class Document(models.Model):
     importance = models.SmallIntegerField(default=1)
     # A lorebook entry's keys, as JSON.
     triggers = models.TextField(default="")
+
+    # What extraction made of it. Null counts as 0, and lets SQLite add a column without copying the table.
+    topic = models.SmallIntegerField(choices=Topic.choices, null=True)
+    # From 0 to 1: how surely it is worth remembering.
+    salience = models.FloatField(null=True)
+    # The day that it names, as midnight in UTC.
+    due = models.FloatField(null=True)
 
     # Where it stands in a conversation.
     thread = models.BigIntegerField(default=0)

@@ -61,10 +61,17 @@ class Setting:
 
 
 @dataclass(frozen=True)
+class Meaning:
+    vector: Vectors
+    # The code of the model that made it, and the similarity that unrelated texts reach with that model.
+    model: int
+    floor: float
+
+
+@dataclass(frozen=True)
 class Query:
     terms: Mapping[str, float] = field(default_factory=dict)
-    vector: Vectors | None = None
-    floor: float = 0.0
+    meaning: Meaning | None = None
     # For each row of the corpus, from 0 to 1: is it from or about the one who is asked after?
     speaker: NDArray[np.floating] | None = None
     spans: Sequence[tuple[float, float]] = ()
@@ -76,8 +83,7 @@ class Query:
 
 def plain_query(workspace_id: int, text: str, words: str, entities: Mapping[str, NDArray[np.intp]]) -> Query:
     """For prose, which has no speakers and no calendar. `words` is the text without the entities' names."""
-    vector, floor = _meaning(text[-_MOST_CHARACTERS // 2 :], workspace_id)
-    return Query(_weighted(words), vector, floor, entities=entities)
+    return Query(_weighted(words), _meaning(text[-_MOST_CHARACTERS // 2 :], workspace_id), entities=entities)
 
 
 def understand(text: str, setting: Setting, columns: Columns, known: NDArray[np.bool_]) -> Query:
@@ -98,11 +104,9 @@ def understand(text: str, setting: Setting, columns: Columns, known: NDArray[np.
     if setting.earlier and not found and _is_follow_up(text, weights):
         weights = _weighted(_TELLING.sub(" ", " ".join(reversed(setting.earlier))[-400:]), 0.6) | weights
         topic = f"{' '.join(reversed(setting.earlier))[-400:]} {topic}"
-    vector, floor = _meaning(topic, setting.workspace_id) if weights else (None, 0.0)
     return Query(
         terms=weights,
-        vector=vector,
-        floor=floor,
+        meaning=_meaning(topic, setting.workspace_id) if weights else None,
         speaker=speaker if named else _by_pronoun(topic, setting, columns),
         spans=[(_midnight(p.start, setting.zone), _midnight(p.end, setting.zone)) for p in found[:8]],
         date_weight=1.0 if is_search else 0.2,
@@ -122,12 +126,12 @@ def _weighted(text: str, weight: float = 1.0) -> dict[str, float]:
     }
 
 
-def _meaning(text: str, workspace_id: int) -> tuple[Vectors | None, float]:
-    backend = get_backend()
+def _meaning(text: str, workspace_id: int) -> Meaning | None:
+    backend = get_backend(text)
     if not (embedder := backend.embedder) or not text.strip() or not embedder.reads(text):
-        return None, 0.0
+        return None
     vectors = backend.embed([backend.outgoing(text, workspace_id)])
-    return None if vectors is None else vectors[0], embedder.floor(text)
+    return None if vectors is None else Meaning(vectors[0], backend.code, embedder.floor(text))
 
 
 def _is_follow_up(text: str, weights: Mapping[str, float]) -> bool:

@@ -69,7 +69,7 @@ class Ranking:
         self.columns, self.timeline = corpus.columns, Timeline(corpus.columns, known, sitting_gap)
         self.signals: dict[str, Scores] = {}
         # From 0 to 1, for each place: its score, and how much of the query's words and meaning it has.
-        self.scores, self.coverage, self.likeness = np.zeros((3, self.timeline.size))
+        self.scores, self.coverage, self.likeness, self.cosines = np.zeros((4, self.timeline.size))
         self.keywords = Keywords(corpus, self.timeline, query.terms, query.entities)
         if self.timeline.size:
             self._score(corpus, query, weights)
@@ -93,6 +93,10 @@ class Ranking:
             if len(chosen) == limit or len(top) == len(places):
                 break
         return [self.hit(place) for place in chosen.values()]
+
+    def explain(self, row: int) -> Hit:
+        """The hit for a row of the corpus that the ranking knew."""
+        return self.hit(int((self.timeline.rows == row).argmax()))
 
     def hit(self, place: int) -> Hit:
         why: dict[str, Any] = {
@@ -146,19 +150,19 @@ class Ranking:
 
     def _meaning(self, corpus: Corpus, query: Query, keyword: Scores) -> Scores:
         """A text with no vector, as yet or in its language, is judged by its words."""
-        if query.vector is None:
+        if not (meaning := query.meaning):
             return keyword
-        cosines = corpus.similarities(query.vector)[self.timeline.rows].astype(np.float64)
+        cosines = corpus.similarities(meaning.vector, meaning.model)[self.timeline.rows].astype(np.float64)
         if not (embedded := cosines != 0).any():
             return keyword
-        self.likeness = likeness(cosines, query.floor)
+        self.cosines, self.likeness = cosines, likeness(cosines, meaning.floor)
         usual = (
             np.median(cosines[embedded])
             if np.count_nonzero(embedded) >= 20
-            else min(query.floor, cosines.max() / 2)
+            else min(meaning.floor, cosines.max() / 2)
         )
         # The closest of unrelated texts is still unrelated, and must not be scaled up to a full match.
-        reach = max(cosines.max() - usual, 0.25 * (1 - query.floor))
+        reach = max(cosines.max() - usual, 0.25 * (1 - meaning.floor))
         return np.where(embedded, np.maximum(cosines - usual, 0) / reach, keyword)
 
 

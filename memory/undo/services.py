@@ -7,7 +7,7 @@ from memory.core.access.rights import Access
 from memory.core.errors import Problem, Reason
 from memory.history.models import Change
 from memory.history.recording import values_of
-from memory.memories.facts import settle_slot
+from memory.memories.facts import settle_around
 from memory.memories.services import revise_memory
 from memory.memories.types import MemoryValues
 from memory.relationships.services import revise_relationship
@@ -35,7 +35,7 @@ def undo(access: Access, change: Change) -> Change:
         revise_memory(access, change.memory, cast(MemoryValues, values), undoing=True)
         if (change.before or {"deleted": True})["deleted"] != change.after["deleted"]:
             undone = subject.changes.latest("pk")
-            settle_slot(change.memory, "A change to a rival fact was undone.")
+            settle_around(change.memory, "A change to a rival fact was undone.")
             return undone
     elif change.relationship:
         revise_relationship(access, change.relationship, cast(RelationshipValues, values), undoing=True)

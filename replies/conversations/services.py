@@ -2,6 +2,7 @@ from django.db import transaction
 
 from context.conversations.models import Conversation
 from context.conversations.services import lock_conversation
+from context.extraction.services import request_extraction
 from context.messages.transcript import remove_messages
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
@@ -23,7 +24,7 @@ def erase_conversation(access: Access, conversation: Conversation, keep_memories
         extracted.filter(evidence__document__in=documents).update(stands_alone=True)
         Evidence.objects.filter(document__in=documents).delete()
     else:
-        withdraw(conversation.character, documents)
+        request_extraction(withdraw(conversation.character, documents))
         # What a curator rewrote has outlived its messages until now.
         rewritten = extracted.filter(session_ref=conversation.ref, evidence=None, stands_alone=False)
         remove_documents(Document.objects.filter(pk__in=rewritten.values("document")))

@@ -21,6 +21,7 @@ from memory.core.access.rights import Access
 from memory.core.db.leases import Lease
 from memory.core.llm import client
 from memory.core.llm.client import Abandoned, ModelError
+from memory.core.llm.usage import Spender
 from replies.delivery.models import Draft, Reply
 from replies.delivery.outbox import EXPIRES_AFTER, Outbox, outbox_of
 from replies.drafting.services import TYPING, show_typing
@@ -88,9 +89,10 @@ class _Writer:
             meta and replace(meta, now=timezone.now()),
             Options(settings.HUMANLIKE_LLM_CONTEXT, alternate_roles=True),
         )
-        text = own_words(
-            client.complete(context.messages, self._is_wanted), character.name, message.author_name
+        answer = client.complete(
+            context.messages, self._is_wanted, Spender(character.workspace_id, "replies")
         )
+        text = own_words(answer, character.name, message.author_name)
         if not text:
             raise ModelError("model_empty", "The model wrote nothing for the character.")
         return plan(text, options.resolve(overrides_of(character)), lambda: as_keys(meta))

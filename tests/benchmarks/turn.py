@@ -52,10 +52,13 @@ def main():
         api.settle(3600)
         service.crash()
         service.env["HUMANLIKE_EMBEDDINGS"] = "off"
-        service.start().api().character(extract_memories=False)
+        service.start()
         others = [1000] * ((options.total - sum(options.scopes) - len(texts)) // 1000 + 1)
         for number, size in enumerate([*options.scopes, *others]):
+            # The first scope is learnt from, as a real one would be. For the rest, that would take hours.
+            api.character(extract_memories=number == 0)
             fill(api.chat(f"c{number}", user=f"u{number}"), endless, size)
+            api.settle(3600)
         api.character(extract_memories=True)
         service.crash()
         copy_vectors(service)

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from context.extraction.statements import facts_in
+from context.extraction.plain_facts import facts_in
 
 TODAY = date(2024, 4, 20)
 

@@ -2,8 +2,6 @@
 
 import pytest
 
-from tests.clients import prompt
-
 
 def said(role, text, day="2026-01-05", **more):
     return {"role": role, "text": text, "sent_at": f"{day}T10:00:00Z", **more}
@@ -58,8 +56,12 @@ def test_a_follow_up_leans_on_the_message_before(api, chat, clock, fact, topic, 
     chat.say(topic)
     chat.reply("Yes?")
     clock.run(5)
-    assert fact in prompt(chat.say(follow_up)["context"])
-    assert fact not in prompt(api.chat("other").say(follow_up)["context"])
+
+    def score(context):
+        return max((item["score"] for item in context["items"] if item["text"] == fact), default=0)
+
+    assert score(chat.say(follow_up)["context"]) >= 0.25
+    assert score(api.chat("other").say(follow_up)["context"]) < 0.25
 
 
 def test_the_answer_after_a_matching_question_is_found(chat):

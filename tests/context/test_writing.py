@@ -68,7 +68,7 @@ def test_switches_leave_parts_out_and_a_threshold_spares_the_essentials(story):
 
 
 def test_over_budget_the_least_important_goes_first_and_is_reported(story):
-    tight = story.build(3, "阿岚走进了雾岭。", max_tokens=110)
+    tight = story.build(3, "阿岚走进了雾岭。", max_tokens=80)
     assert all(words in tight["prompt"] for words in ("阿岚走进了雾岭。", "沈青岚"))
     assert {"section": "history", "id": "1"} in tight["metadata"]["dropped"]
     assert (

@@ -22,7 +22,7 @@ from memory.core.access.models import Workspace
 from memory.search.models import Document, Staged
 from tests import samples
 from tests.clients import learn
-from tests.service import LiveApi
+from tests.service import LiveApi, until
 
 FOLDER = Path(__file__).parent / "upgrades"
 MIRA, MEMORY = "/api/v1/characters/mira", "/api/memory/v2/characters/mira"
@@ -98,6 +98,9 @@ def test_an_earlier_releases_data_opens_whole(backup, own_service):
     assert {table: rows for table, rows in then.items() if now.get(table, 0) < rows} == {}
     recorded = json.loads(backup.with_suffix(".json").read_text())
     api = LiveApi(own_service.start(), recorded["key"])
+    until(
+        lambda: not api.get("/api/v1/status")["extraction"]["pending"], "the stored messages to be read again"
+    )
     for route, answer in recorded["answers"].items():
         assert holds(api.get(route), answer), route
     assert "I live in Porto" in api.chat("c2").recalled("Porto")

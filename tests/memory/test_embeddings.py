@@ -8,7 +8,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from memory.embeddings.backend import get_backend
+from memory.embeddings.backend import CHINESE_MODEL, ENGLISH_MODEL, get_backend
 from memory.search import backlog
 from tests.receiver import receiver
 from tests.service import Service
@@ -116,3 +116,20 @@ def test_the_default_model_downloads_and_finds_by_meaning(tmp_path):
             "I adopted a puppy"
         ]
         assert api.memories().search("quantum chromodynamics lecture", userId="u1") == []
+
+
+def test_auto_gives_each_text_a_model_that_reads_it(api, chat, default_models):
+    chat.history(["I adopted a puppy", "I play the cello", "家里添了一只小奶狗", "我在学拉大提琴"])
+    backlog.embed_backlog()
+    assert chat.recalled("Do I have a dog?")[0] == "I adopted a puppy"
+    assert chat.recalled("会什么乐器")[0] == "我在学拉大提琴"
+    assert status(api) == ("ready", 0)
+
+
+def test_auto_leaves_the_larger_model_alone_until_there_is_chinese(api, chat, settings):
+    settings.HUMANLIKE_EMBEDDINGS = "Auto"  # Spelt so that no other test has touched its backends.
+    chat.history(["a puppy", "a café in 東京 that I like very much"])
+    assert api.get("/api/v1/status")["embeddings"]["model"] == ENGLISH_MODEL
+    chat.history(["我家有一只兔子"])
+    assert api.get("/api/v1/status")["embeddings"]["model"] == f"{ENGLISH_MODEL}, {CHINESE_MODEL}"
+    assert status(api) == ("loading", 3)

@@ -190,7 +190,8 @@ def test_null_triggers_are_defaults_and_a_core_entry_is_pinned_whatever_its_keys
         "self", "cat lore", triggerKeys=["cat"], secondaryKeys=["a"], secondaryLogic=None, scanDepth=None
     )
     memories.add("self", "pinned lore", triggerKeys=["dog"], importance="CORE")
-    assert [item["text"] for item in chat.say("a cat")["context"]["items"]] == ["pinned lore", "cat lore"]
+    sections = {item["text"]: item["section"] for item in chat.say("a cat")["context"]["items"]}
+    assert sections == {"pinned lore": "pinned", "cat lore": "lore", "no keys": "relevant"}
 
 
 def test_naming_today_does_not_make_all_of_today_relevant(memories):

@@ -117,7 +117,7 @@ def test_every_prepared_write_stores_what_the_orm_would(run_chats, monkeypatch):
         "Message",
         "Reply",
     }
-    assert {model.__name__ for model in written["update"]} == {"Chunk", "Conversation", "Reply"}
+    assert {model.__name__ for model in written["update"]} == {"Chunk", "Conversation", "Document", "Reply"}
     for model in written["insert"] | written["update"]:
         # These are what a prepared write would skip.
         assert model.save is models.Model.save

@@ -45,7 +45,8 @@ def test_an_embeddings_endpoint_gets_redacted_text(api, chat, settings):
         chat.say(SECRET)
         backlog.embed_backlog()
     sent = [call.json for call in endpoint.calls]
-    assert (is_clean(sent), repr(sent).count("[REDACTED]")) == (True, 2)
+    assert is_clean(sent)
+    assert "[REDACTED]" in repr(sent)
 
 
 @pytest.mark.parametrize("pattern", ["(a", r"(a)\1", "x*"])

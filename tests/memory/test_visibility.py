@@ -10,6 +10,15 @@ import pytest
 from tests.clients import learn
 
 CHARACTERS, USERS, SCENES, GROUPS = ["mira", "bo"], ["u1", "u2"], [None, "ship", "town"], [None, "g1", "g2"]
+# Between them, they reach every part of a prompt.
+SAID = {
+    "said": "common {}?",
+    "fact": "I like common {}",
+    "plan": "I am going to the common {} fair tomorrow",
+    "own word": "I have a cat called common {}",
+    "promise": "I promise I'll send you the common {} tomorrow",
+}
+FACTS = ("fact", "plan")
 
 
 def markers(answer):
@@ -22,20 +31,30 @@ def chat_of(api, character, user, group, name="direct"):
 
 def populate(api, rng):
     things = []
-    for number in range(45):
+    for number in range(60):
         choices = {"character": CHARACTERS, "user": USERS, "scene": SCENES, "group": GROUPS}
         thing = SimpleNamespace(**{name: rng.choice(values) for name, values in choices.items()})
         thing.mark, thing.kind = (
             f"mark{number}",
-            rng.choice(["said", "fact", "self", "interaction", "interaction", "scene"]),
+            rng.choice([*SAID, "self", "interaction", "interaction", "scene"]),
         )
         thing.shareable, thing.inheritable, thing.live = False, False, True
         memories = api.memories(thing.character)
-        if thing.kind in ("said", "fact"):
-            text = f"I like common {thing.mark}" if thing.kind == "fact" else f"common {thing.mark}"
-            chat_of(api, thing.character, thing.user, thing.group).say(
-                text, scene_id=thing.scene, context=False
+        if thing.kind in SAID:
+            chat, text = (
+                chat_of(api, thing.character, thing.user, thing.group),
+                SAID[thing.kind].format(thing.mark),
             )
+            if thing.kind in ("own word", "promise"):
+                chat.history(
+                    [
+                        {"role": "user", "user_id": thing.user, "text": "ok"},
+                        {"role": "character", "text": text},
+                    ],
+                    scene_id=thing.scene,
+                )
+            else:
+                chat.say(text, scene_id=thing.scene, context=False)
         else:
             thing.group, fields = None, {"importance": rng.choice(["NORMAL", "CORE"])}
             thing.scene = {"self": None, "scene": thing.scene or "ship"}.get(thing.kind, thing.scene)
@@ -79,6 +98,7 @@ def knows(thing, character, user, group, scene):
 @pytest.mark.parametrize("seed", range(3))
 def test_every_route_agrees_with_the_model(api, make_api, seed):
     things, bot = populate(api, Random(seed)), make_api(rights=["read", "write"])
+    sections = set()
     for character, user, group, scene in product(CHARACTERS, USERS, GROUPS, SCENES):
         expected = {thing.mark for thing in things if knows(thing, character, user, group, scene)}
         chat = chat_of(bot, character, user, group, "reading")
@@ -86,9 +106,11 @@ def test_every_route_agrees_with_the_model(api, make_api, seed):
         bot.delete(f"{chat.path}/messages/{turn['message']['id']}")
         assert markers(chat.recall("common", user_id=user, limit=200)) == expected
         assert markers(turn) == expected
+        sections |= {item["section"] for item in turn["context"]["items"]}
         assert markers(chat.context(user_id=user, max_tokens=50_000)) <= expected
+    assert sections >= {"pinned", "profile", "current", "relevant"}
 
-    remembered = [thing for thing in things if thing.kind != "said"]
+    remembered = [thing for thing in things if thing.kind in FACTS or thing.kind not in SAID]
     for character, user, scene in product(CHARACTERS, USERS, ["any", "ship", "town"]):
         expected = {thing.mark for thing in remembered if knows(thing, character, user, None, scene)}
         memories, era = bot.memories(character), {} if scene == "any" else {"eraId": scene}

@@ -20,7 +20,9 @@ def mark_unread(conversation: Conversation, first_message: int) -> None:
     # The wait gathers several messages into one call, and leaves the model free for the reply.
     due_at = timezone.now() + timedelta(seconds=settings.HUMANLIKE_LLM_READ_AFTER)
     if not ExtractionCursor.objects.filter(pk=conversation.pk).update(
-        extracted_to=Least("extracted_to", first_message - 1), due_at=Coalesce("due_at", due_at)
+        extracted_to=Least("extracted_to", first_message - 1),
+        summarised_to=Least("summarised_to", first_message - 1),
+        due_at=Coalesce("due_at", due_at),
     ):
         ExtractionCursor.objects.create(
             conversation=conversation, extracted_to=first_message - 1, due_at=due_at
@@ -28,6 +30,8 @@ def mark_unread(conversation: Conversation, first_message: int) -> None:
 
 
 def sweep(now: datetime) -> None:
+    if (ended := ExtractionCursor.objects.filter(summary_at__lte=now, due_at=None)).exists():
+        ended.update(due_at=now, summary_at=None)
     for pk in (
         ExtractionCursor.objects.filter(due_at__lte=now).order_by("due_at").values_list("pk", flat=True)[:4]
     ):

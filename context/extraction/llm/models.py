@@ -11,6 +11,8 @@ class Bookmark(models.Model):
     summarised_to = models.BigIntegerField(default=0)
     # When a worker may go on, or null if nothing is new. One that is at it has pushed this ahead.
     due_at = models.DateTimeField(null=True, db_index=True)
+    # When the last sitting will have ended, and can be summarised.
+    summary_at = models.DateTimeField(null=True, db_index=True)
     failures = models.PositiveSmallIntegerField(default=0)
 
     def __str__(self) -> str:

@@ -22,7 +22,7 @@ from memory.core.access.models import Right
 from memory.core.api.views import View, operation
 from memory.core.cache import cached
 from memory.core.errors import Problem
-from memory.embeddings.backend import get_backend
+from memory.embeddings.backend import all_backends
 from memory.redaction.rules import Redactor, redactor
 from memory.refs import new_ref
 
@@ -51,8 +51,7 @@ class _Writing(View):
             scope.revision,
             novel.revision,
             redact,
-            get_backend().code,
-            get_backend().state,
+            [(backend.code, backend.state) for backend in all_backends()],
         )
         inputs = (versions, settings.HUMANLIKE_RELEVANCE_WEIGHTS, self.body)
         with metrics.timed(*_TIMERS[kind]):

@@ -97,7 +97,7 @@ def score_candidates(story: Story, current: Content, candidates: Sequence[Conten
 
 def _alike(story: Story, texts: list[str]) -> list[float] | None:
     """Of each text to the first, from 0 to 1."""
-    backend = get_backend()
+    backend = get_backend(max(texts, key=is_chinese))
     if not (embedder := backend.embedder) or not all(map(embedder.reads, texts)):
         return None
     if (

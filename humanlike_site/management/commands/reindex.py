@@ -6,7 +6,7 @@ from tqdm import tqdm
 
 from humanlike_site.operations.installation import migrate
 from memory.core.db.queries import advance, batches
-from memory.embeddings.backend import get_backend
+from memory.embeddings.backend import all_backends, embeddings_status, get_backend
 from memory.memories import indexing
 from memory.memories.models import Memory
 from memory.relationships import services as relationships
@@ -34,16 +34,17 @@ class Command(BaseCommand):
                 ):
                     _reanalyse(scope_id, batch)
                     progress.update(len(batch))
+        for needed in all_backends():
+            needed.load()
         if backend.embedder:
             with tqdm(total=total, desc="Vectors", unit=" texts") as progress:
                 while done := embed_batch():
                     progress.update(done)
-            if backend.error:
-                raise CommandError(
-                    f"The embedding model failed. A server will finish the rest. {backend.error}"
-                )
+        status = embeddings_status()
+        if status.error:
+            raise CommandError(f"The embedding model failed. A server will finish the rest. {status.error}")
         self.stdout.write(
-            f"Reindexed {total:,} texts, {f'with {backend.name}' if backend.name else 'by keyword only'}."
+            f"Reindexed {total:,} texts, {f'with {status.name}' if status.name else 'by keyword only'}."
         )
 
 

@@ -7,15 +7,17 @@ from typing import Any
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import Min
+from django.db.models import Min, Q, Sum
 from django.utils import timezone
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from context.conversations.models import Message
+from context.extraction import services as extraction
 from context.extraction.llm.models import ExtractionCursor
 from humanlike_site.operations.backups.models import BackupSchedule
 from humanlike_site.transfer.imports.models import Upload
-from memory.embeddings.backend import get_backend
+from memory.core.llm.models import TokenUsage
+from memory.embeddings.backend import embeddings_status
 from memory.search.models import Document
 from replies.delivery.models import Chunk, Draft
 from replies.turns.models import PendingTurn
@@ -38,8 +40,8 @@ def stored() -> Iterator[Metric]:
         "turns": PendingTurn.objects.all(),
         "drafts": Draft.objects.all(),
         "webhooks": Dispatch.objects.filter(next_at__isnull=False),
-        "embedding": unembedded.none() if get_backend().state == "off" else unembedded,
-        "extraction": Message.objects.filter(awaits_extraction=True),
+        "embedding": unembedded.none() if embeddings_status().state == "off" else unembedded,
+        "extraction": Message.objects.filter(Q(*extraction.backlogs(), _connector=Q.OR)),
         "reading": ExtractionCursor.objects.filter(due_at__isnull=False),
         "imports": Upload.objects.filter(due_at__isnull=False),
     }
@@ -47,12 +49,23 @@ def stored() -> Iterator[Metric]:
     for name, rows in queues.items():
         depths.add_metric([name], rows.count())
     yield depths
+    tokens = CounterMetricFamily(
+        "humanlike_model_tokens", "Spent on the language model.", labels=["task", "kind"]
+    )
+    for task, *sums in TokenUsage.objects.values_list("task").annotate(
+        Sum("prompt_tokens"), Sum("completion_tokens")
+    ):
+        for kind, count in zip(("prompt", "completion"), sums, strict=True):
+            tokens.add_metric([task, kind], count)
+    yield tokens
     now = timezone.now()
     overdue = (now - min(now, chunks.aggregate(due=Min("due_at"))["due"] or now)).total_seconds()
     yield gauge("chunk_overdue_seconds", "How long the most overdue chunk has waited.", overdue)
     yield gauge("database_bytes", "The size of the database.", _database_bytes())
     yield gauge(
-        "embeddings_up", "0 while the embedding model is unavailable.", get_backend().state != "unavailable"
+        "embeddings_up",
+        "0 while the embedding model is unavailable.",
+        embeddings_status().state != "unavailable",
     )
     # From the row, since the setting may be only on a worker. One that was switched off falls silent.
     if schedule := BackupSchedule.objects.filter(started_at__gt=now - timedelta(30)).first():

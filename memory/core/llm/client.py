@@ -11,6 +11,7 @@ from django.conf import settings
 
 from memory.core import limits, metrics
 from memory.core.llm.answers import without_reasoning
+from memory.core.llm.usage import Spender, record_usage
 
 _TICK_SECONDS = 0.25
 _tls = cache(httpx2.create_ssl_context)
@@ -34,7 +35,11 @@ def is_used_for(task: str) -> bool:
     return bool(settings.HUMANLIKE_LLM_URL) and task in settings.HUMANLIKE_LLM_TASKS
 
 
-def complete(messages: Sequence[dict[str, str]], is_wanted: Callable[[], bool] = lambda: True) -> str:
+def complete(
+    messages: Sequence[dict[str, str]],
+    is_wanted: Callable[[], bool] = lambda: True,
+    spender: Spender | None = None,
+) -> str:
     """One attempt. `is_wanted` is asked while waiting: hanging up lets the server stop working on it."""
     began = time.perf_counter()
     with asyncio.Runner() as runner:
@@ -45,7 +50,10 @@ def complete(messages: Sequence[dict[str, str]], is_wanted: Callable[[], bool] =
                 raise Abandoned
     outcome = "ok"
     try:
-        if not (answer := without_reasoning(_content_of(asking.result()))):
+        content = _content_of(body := asking.result())
+        if spender:
+            record_usage(spender, messages, content, body.get("usage"))
+        if not (answer := without_reasoning(content)):
             raise ModelError("model_empty", "The model's answer was empty.")
     except ModelError as error:
         outcome = error.reason

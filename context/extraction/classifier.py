@@ -1,0 +1,136 @@
+"""Says what kind of statement a text is, by how like it is to labelled examples: in its words, and in meaning.
+
+It is kernel ridge regression, which fits in seconds, so it can be fitted again for any embedding model.
+"""
+
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from memory.embeddings.embedder import Vectors
+from memory.language.terms import fold
+
+Odds = dict[str, float]
+_Features = tuple[NDArray[np.uint32], NDArray[np.float64]]
+_TOKEN = regex.compile(r"\p{Han}|\d+|[\p{L}--\p{Han}]+|\?|\p{Extended_Pictographic}", regex.V1)
+# Chosen by leaving each example out in turn.
+_RIDGE, _MEANING_FALLOFF = 0.4, 1.5
+_COMMON = 4
+_MOST_STEPS, _TOLERANCE, _TINY = 60, 1e-4, 1e-20
+
+
+class Text(NamedTuple):
+    said: str
+    # The question that it answers, if it means little without it.
+    asked: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.asked} {self.said}".strip()
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """Only arrays, so that it can be kept on disk."""
+
+    labels: NDArray[np.str_]
+    # TF-IDF over words, pairs of words, and runs of letters, which survive a typo. An entry for each feature of each
+    # example, sorted by the feature's code.
+    codes: NDArray[np.uint32]
+    rows: NDArray[np.int32]
+    values: Vectors
+    common_words: NDArray[np.str_]
+    # A row for each example. With no embedding model, its vector is empty.
+    vectors: Vectors
+    weights: Vectors
+
+    @classmethod
+    def fit(cls, labels: Sequence[str], texts: Sequence[Text], vectors: Vectors) -> "Classifier":
+        counted = Counter(token for text in texts for token in set(_tokens(str(text))))
+        common = {token for token, count in counted.items() if count >= _COMMON}
+        features = [_features(text, common) for text in texts]
+        codes, values = (np.concatenate(column) for column in zip(*features, strict=True))
+        rows = np.repeat(np.arange(len(texts), dtype=np.int32), [len(found) for found, _ in features])
+        _, places, counts = np.unique(codes, return_inverse=True, return_counts=True)
+        values = values * np.log(len(texts) / counts[places] + 1)
+        values = (values / np.sqrt(np.bincount(rows, values**2))[rows]).astype(np.float32)
+        order, names = np.argsort(codes, kind="stable"), np.unique(labels)
+        targets = np.equal.outer(np.array(labels), names).astype(np.float32)
+        unfitted = cls(
+            names, codes[order], rows[order], values[order], np.array(sorted(common)), vectors, targets
+        )
+        kernel = vectors @ vectors.T
+        for row, found in enumerate(features):
+            kernel[row] = unfitted._likeness(found, kernel[row])
+            kernel[row, row] += _RIDGE
+        return replace(unfitted, weights=_solve(kernel, targets))
+
+    def odds(self, text: Text, vector: Vectors, sharpness: float) -> Odds:
+        """`sharpness` turns the fit's scores into probabilities."""
+        likeness = self._likeness(_features(text, self._common), self.vectors @ vector)
+        scores = np.exp(sharpness * (likeness @ self.weights).astype(np.float64))
+        return dict(zip(self.labels.tolist(), (scores / scores.sum()).tolist(), strict=True))
+
+    @cached_property
+    def _common(self) -> set[str]:
+        return set(self.common_words.tolist())
+
+    def _likeness(self, features: _Features, cosines: Vectors) -> Vectors:
+        """To each example."""
+        (codes, values), size = features, len(self.vectors)
+        starts = np.searchsorted(self.codes, codes)
+        counts = np.searchsorted(self.codes, codes, "right") - starts
+        values = values * np.log(size / np.maximum(counts, 1) + 1)
+        places = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+        products = self.values[places] * np.repeat(values / np.linalg.norm(values), counts)
+        likeness = np.bincount(self.rows[places], products, size).astype(np.float32)
+        if self.vectors.size:
+            likeness += np.exp(_MEANING_FALLOFF * (cosines - 1))
+        return likeness
+
+
+def _features(text: Text, common: set[str]) -> _Features:
+    said, asked = _tokens(text.said), _tokens(text.asked)
+    found = dict.fromkeys([*said, *asked, *_pairs(["^", *said, "$"])], 1.0)
+    # A rare word is often a name, and "called ___" is like "called ___" whatever the name.
+    shape = ["^", *(token if token in common else "___" for token in said), "$"]
+    found |= {
+        " ".join(run): 1.0
+        for size in (2, 3)
+        for i in range(len(shape))
+        if "___" in (run := shape[i : i + size])
+    }
+    found |= {f"asked {feature}": 1.0 for feature in (*asked, *_pairs(asked))}
+    found |= {f"#{f' {w} '[i : i + 4]}": 0.5 for w in said if len(w) > 3 for i in range(len(w) - 1)}
+    return np.array([zlib.crc32(name.encode()) for name in found], np.uint32), np.array(list(found.values()))
+
+
+def _tokens(text: str) -> list[str]:
+    return ["0" if token.isdigit() else token[:24] for token in _TOKEN.findall(fold(text).replace("'", ""))]
+
+
+def _pairs(tokens: list[str]) -> list[str]:
+    return [f"{first} {second}" for first, second in pairwise(tokens)]
+
+
+def _solve(matrix: Vectors, targets: Vectors) -> Vectors:
+    """Conjugate gradients. `numpy.linalg.solve` would make two copies of the matrix in double precision."""
+    solution, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
+    error = first_error = (residual**2).sum(axis=0)
+    for _ in range(_MOST_STEPS):
+        product = matrix @ direction
+        step = error / ((direction * product).sum(axis=0) + _TINY)
+        solution += step * direction
+        residual -= step * product
+        error, previous = (residual**2).sum(axis=0), error
+        if (error <= _TOLERANCE * first_error).all():
+            break
+        direction = residual + error / (previous + _TINY) * direction
+    return solution

@@ -1,0 +1,176 @@
+"""Stores what was found in a message, beside what is already known. All of it needs the conversation's lock."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from django.db.models import QuerySet
+
+from context.conversations.models import Conversation, Message
+from context.extraction.endings import ENDERS, corrected_by, ended_by, replaced_words
+from context.extraction.labels import importance_of
+from context.extraction.plain_facts import facts_in
+from context.extraction.reading import Finding
+from context.extraction.statements import statements
+from context.extraction.subjects import NEGATION, content_words, mentions, subject_of
+from context.extraction.wording import noted
+from memory.language.dates import periods
+from memory.memories.facts import Fact, audience_of, end, learn, reworded, withdraw_evidence
+from memory.memories.models import Evidence, Memory
+from memory.memories.topics import SUMMARY
+from memory.search.scopes import lock_memories
+
+# How many known facts a new one is compared with, latest first.
+_MOST_COMPARED = 500
+_JUST_BEFORE = timedelta(minutes=30)
+
+
+def store_findings(
+    conversation: Conversation, message: Message, findings: Sequence[Finding], replacing: bool = True
+) -> None:
+    """In place of what an earlier reading of the message found. What a person or a model has made of it stays."""
+    lock_memories(conversation.character)
+    stored = list(claims_of(message).select_related("memory"))
+    settled = [row for row in stored if row.by_model or is_touched(row.memory)]
+    kept = {row.memory_id for row in settled}
+    for finding in findings:
+        if not any(overlaps(finding.fact.quote, row) for row in settled):
+            kept.add(memory.pk if (memory := store(conversation, message, finding)) else 0)
+    if replacing and (outdated := [row.pk for row in stored if row.memory_id not in kept]):
+        withdraw_evidence(conversation.character, Evidence.objects.filter(pk__in=outdated))
+
+
+def store(conversation: Conversation, message: Message, finding: Finding) -> Memory | None:
+    """Needs `lock_memories`."""
+    fact, draws_on, corrected = finding.fact, list(finding.draws_on), None
+    known = audience_of(conversation.character, message.document).exclude(type=SUMMARY).order_by("-at", "-pk")
+    earlier = known.filter(at__lte=message.sent_at)
+    if fact.label == "correction" and not fact.by_model:
+        if not (corrected := _corrected(fact, message, earlier)) and not _stands_alone(fact):
+            return None
+        if corrected:
+            fact, draws_on = _with_what_it_corrects(fact, corrected, draws_on)
+    elif fact.slot.startswith(":") and (same := _same_as(fact, known.filter(type=fact.type))):
+        fact = replace(fact, slot=same.slot, value=same.value)
+    parts = [cite(other) for other in draws_on if other.pk != message.pk]
+    if not (memory := learn(conversation.character, fact, cite(message), parts)):
+        return None
+    pairs = [(corrected, memory)] if corrected else []
+    if fact.label in ENDERS and not corrected:
+        others = earlier.exclude(evidence__document=message.pk)
+        pairs += [
+            (old, memory)
+            for old in ended_by(_as_said(fact, message, memory.pk), list(others[:_MOST_COMPARED]))
+        ]
+    # History can arrive in any order.
+    for news in known.filter(at__gt=message.sent_at, label__in=ENDERS - {"correction"})[:_MOST_COMPARED]:
+        pairs += [(memory, news)] if ended_by(news, [memory]) else []
+    if pairs:
+        end(pairs)
+    return memory
+
+
+def withdraw_unsaid(conversation: Conversation, message: Message, text: str) -> list[int]:
+    """Before an edit. A fact stays if the new text still states it. Returns the other messages that lost one."""
+    today = message.sent_at.astimezone(conversation.zone).date()
+    plain = {(fact.slot[:200], fact.value[:200]): fact for fact in facts_in(text, today)}
+    quotes, still_said = {statement.text for statement in statements(text)}, []
+    for row in claims_of(message).filter(by_model=False).select_related("memory"):
+        fact = plain.get((row.memory.slot, row.memory.value))
+        if row.quote in quotes or (fact and fact.quote == row.quote):
+            still_said.append(row.pk)
+        elif fact:
+            row.wording, row.quote = fact.wording, fact.quote
+            row.save()
+            still_said.append(row.pk)
+            reworded(row.memory)
+    unsaid = Evidence.objects.filter(document=message.pk).exclude(pk__in=still_said)
+    return withdraw_evidence(conversation.character, unsaid)
+
+
+def cite(message: Message) -> Evidence:
+    return Evidence(
+        document=message.document,
+        conversation_ref=message.conversation.ref,
+        message_ref=message.ref,
+        at=message.sent_at,
+    )
+
+
+def claims_of(message: Message) -> QuerySet[Evidence]:
+    return Evidence.objects.filter(document=message.pk, part_of=None).exclude(memory__type=SUMMARY)
+
+
+def is_touched(memory: Memory) -> bool:
+    """Whether a person or their program has had any hand in it."""
+    return (
+        memory.curated or memory.reviewed or memory.deleted or memory.changes.exclude(via="system").exists()
+    )
+
+
+def overlaps(quote: str, evidence: Evidence) -> bool:
+    ours, theirs = content_words(quote), content_words(evidence.quote or evidence.wording)
+    return 2 * len(ours & theirs) >= max(min(len(ours), len(theirs)), 1) or quote == evidence.quote
+
+
+def _as_said(fact: Fact, message: Message, pk: int) -> Memory:
+    """Not saved. The stored memory may have other words, or be a repeat from another day."""
+    return Memory(
+        pk=pk, content=fact.wording, label=fact.label, at=message.sent_at, structured_data=fact.data
+    )
+
+
+def _same_as(fact: Fact, known: QuerySet[Memory]) -> Memory | None:
+    """A known fact that says the same, with more words or fewer."""
+
+    def stance(text: str) -> tuple[str, bool]:
+        return subject_of(text).role, bool(NEGATION.search(text))
+
+    words = content_words(fact.wording)
+    for old in known.filter(label=fact.label).only("content", "slot", "value", "structured_data")[
+        :_MOST_COMPARED
+    ]:
+        theirs = content_words(old.content)
+        is_within = len(words & theirs) >= 2 and (words < theirs or theirs < words)
+        is_alike = words and (words == theirs or is_within) and old.structured_data == fact.data
+        if is_alike and stance(old.content) == stance(fact.wording):
+            return old
+    return None
+
+
+def _corrected(fact: Fact, message: Message, earlier: QuerySet[Memory]) -> Memory | None:
+    before = earlier.exclude(slot=fact.slot).exclude(evidence__forgotten=True)
+    candidates, news = list(before[:_MOST_COMPARED]), _as_said(fact, message, 0)
+    wrong = replaced_words(fact.quote)
+    if holders := [old for old in candidates if any(mentions(old.content, word) for word in wrong)]:
+        return next(iter(ended_by(news, holders)), None if _stands_alone(fact) else holders[0])
+    if named := ended_by(news, candidates):
+        return named[0]
+    if wrong or _stands_alone(fact):
+        return None
+    last_words = before.filter(at__gte=message.sent_at - _JUST_BEFORE, session_ref=message.conversation.ref)
+    previous = message.conversation.messages.filter(
+        author=message.author_id, sent_at__gte=message.sent_at - _JUST_BEFORE, pk__lte=message.pk
+    )
+    refs = list(previous.order_by("-pk").values_list("ref", flat=True)[:3])
+    return corrected_by(news, list(last_words.filter(source_ref__in=refs)))
+
+
+def _stands_alone(fact: Fact) -> bool:
+    """Whether a correction names its own subject, as "I don't have a niece" does."""
+    return bool(subject_of(fact.quote).role) or len(content_words(fact.quote)) > (
+        5 if fact.quote.isascii() else 12
+    )
+
+
+def _with_what_it_corrects(fact: Fact, old: Memory, draws_on: list[Message]) -> tuple[Fact, list[Message]]:
+    fact = replace(fact, type=old.type, importance=importance_of(old.type))
+    source = old.evidence.filter(part_of=None).select_related("document__message__conversation").last()
+    is_denial = NEGATION.search(fact.quote) and subject_of(fact.quote).role
+    if is_denial or not source:
+        return fact, draws_on
+    # "No, I meant Porto" means nothing without what it corrects. An old date would only mislead.
+    was = source.quote or source.wording
+    for period in reversed(periods(was, old.at.date()) if fact.data else []):
+        was = f"{was[: period.span[0]]}…{was[period.span[1] :]}"
+    return noted(fact, was, "corrects: ", "更正："), [*draws_on, source.document.message]

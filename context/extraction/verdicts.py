@@ -1,0 +1,88 @@
+"""From the classifier's odds to a verdict. It sees one statement, so what only grammar shows is weighed here."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import regex
+
+from context.extraction.classifier import Odds
+from context.extraction.labels import NEWS, TYPES
+from context.extraction.statements import FIRST_PERSON, size_of
+from context.extraction.subjects import DEATH, NEGATION, content_words, starts_with_a_role, subject_of
+
+LEANS = regex.compile(
+    r"(?i)^\W*(?:(?:and|but|so|oh|um|uh)\W+)*(?:he|she|his|her|hes|shes|him)\b|^\W*(?:然后)?[他她它](?!们)"
+)
+_POINTS_BACK = regex.compile(r"(?i)^\W*(?:it|its|they|their|that|thats|this|these|those|which|who)\b|^[这那]")
+_YOU = regex.compile(r"(?i)\b(?:you|your|ur)\b|[你您]")
+_PLEASANTRY = regex.compile(r"(?i)^\W*(?:thanks?|thx|wow|hey|hi|hello|sorry|for sure|of course|谢谢|你好)\b")
+_PROHIBITION = regex.compile(
+    r"(?i)\b(?:don[’']?t|do not|never|stop) (?:\w+ )?(?:bring|mention|call|tell|ask|talk)"
+    r"|别[再提叫]|不要[再提叫]"
+)
+# All that is left of a sentence once its quotation is taken out.
+_REPORTING = regex.compile(r"(?i)(?:\b(?:said|says|goes|wrote|asked|told me)|[说讲问喊])\W*$")
+_ALLERGY = regex.compile(r"(?i)\bal+erg|intoleran|过敏|過敏|不耐")
+# These are the speaker's own, or else they are not facts of this kind.
+_PERSONAL = {"name", "age", "home", "origin", "work", "health", "like", "dislike", "habit", "feeling"}
+_PERSONAL |= {"moved", "new_job", "left_job", "breakup", "stopped"}
+# News ends other facts, so it must be surely that, or else it is taken as this.
+_PLAINER = {"moved": "home", "new_job": "work", "left_job": "work", "breakup": "event", "death": "people"}
+_PLAINER |= {"stopped": "habit", "correction": "other"}
+_SURELY_NEWS = 0.5
+_DENIES = regex.compile(
+    r"(?i)^\W*(?:actually,? )?I (?:don[’']?t|do not|no longer) (?:have|own) an?\b|^我(?:其实)?没有.{1,4}$"
+)
+
+
+class Verdict(NamedTuple):
+    label: str
+    # From 0 to 1: how surely it is worth a memory.
+    certainty: float
+
+
+def lasting(odds: Odds) -> float:
+    return sum(odds[label] for label in TYPES)
+
+
+def verdict_on(text: str, odds: Odds, is_answer: bool = False) -> Verdict:
+    by_type: dict[str, float] = defaultdict(float)
+    for label, kind in TYPES.items():
+        by_type[kind] += odds[label]
+    label, total = max(TYPES, key=odds.__getitem__), lasting(odds)
+    if _DENIES.match(text) and subject_of(text).role:
+        label = "correction"
+    elif label in NEWS and (
+        odds[label] < _SURELY_NEWS * total or (label == "death" and not DEATH.search(text))
+    ):
+        label = _PLAINER[label]
+    elif label in ("like", "dislike", "other") and _ALLERGY.search(text):
+        label = "health"  # A profile must never rank it with mere tastes.
+    # What is like a little of every kind is seldom a fact.
+    certainty = total - 0.1 * (1 - max(by_type.values()) / total) - _doubt(text, label, is_answer)
+    if label in _PERSONAL and is_about_another(text):
+        label = "pet" if subject_of(text).is_pet else "people"
+    return Verdict(label, min(max(certainty, 0), 1))
+
+
+def is_about_another(text: str) -> bool:
+    """A sister's asthma is a fact about the user's people, and not about their health."""
+    says_i = regex.search(
+        r"(?i)\b(?:i|i'?m|i'?ve|me|we|my (?:fav|best|own)\w*)\b|我(?![家的]?[爸妈姐妹哥弟儿女老奶爷外])", text
+    )
+    return not says_i and bool(LEANS.match(text) or starts_with_a_role(text))
+
+
+def _doubt(text: str, label: str, is_answer: bool) -> float:
+    has_subject = FIRST_PERSON.search(text) or subject_of(text).role
+    if is_answer:
+        return 0.5 if _PLEASANTRY.match(text) else 0.15 if label == "feeling" else 0
+    if label == "request":
+        return -0.1 if _PROHIBITION.search(text) else 0
+    if _REPORTING.search(text) or (size_of(text) < 2 and label not in NEWS):
+        return 0.4
+    if not has_subject and (_YOU.search(text) or _POINTS_BACK.match(text)):
+        return 0.2
+    if label not in NEWS and not content_words(text) and not NEGATION.search(text):
+        return 0.2
+    return 0.1 if label == "feeling" else 0
