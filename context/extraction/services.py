@@ -21,6 +21,7 @@ from context.extraction.statements import TAKEN_BACK
 from context.extraction.storing import store, store_findings
 from memory.core import jobs
 from memory.core.db.queries import batches, count_backlog
+from memory.core.priority import yield_to_turns
 from memory.memories.facts import Fact
 from memory.search.documents import rate_documents
 from memory.search.scopes import lock_memories
@@ -56,6 +57,7 @@ def extract(conversation_id: int) -> None:
             return
         _busy.add(conversation_id)
     try:
+        yield_to_turns()
         while window := _window(conversation_id):
             _extract_from(conversation_id, window)
     except ModelLost:
@@ -147,6 +149,7 @@ def _extract_from(conversation_id: int, window: list[Message]) -> None:
     )
     quiet: list[_Read] = []
     for place in places:
+        yield_to_turns()
         read = _read(window, place)
         message, reading = read.message, read.reading or Reading()
         is_retraction = message.role == Role.USER and TAKEN_BACK.match(message.text)
@@ -160,6 +163,7 @@ def _extract_from(conversation_id: int, window: list[Message]) -> None:
             quiet.append(read)
             continue
         # Each fact costs many writes, and chunks wait for a transaction, so such a message has its own.
+        yield_to_turns()
         _store(conversation_id, [read], changes_memories=True)
         if reading.forget:
             break  # What follows must be read with the hidden messages hidden.

@@ -57,7 +57,7 @@ def place_message(conversation: Conversation, message: Message) -> None:
 def store_messages(conversation: Conversation, messages: Sequence[Message]) -> None:
     """Stores messages that have been placed, and whose documents are saved."""
     for message in messages:
-        message.pk = message.document.pk
+        message.document = message.document  # It has its primary key now. Setting `pk` would drop the object.
     # A character's chunks are left to the sweeper, which reads a whole reply at once.
     if any(message.awaits_extraction and message.author_id for message in messages):
         jobs.enqueue("context.extract", conversation.pk)

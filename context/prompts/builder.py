@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from context.conversations.meta import Meta, latest_user_message, meta_of, present_meta
 from context.conversations.models import Conversation, Message, Role
-from context.prompts.packer import CLOSE_MESSAGES, Context, Material, pack
+from context.prompts.packer import CLOSE_MESSAGES, MESSAGE_TOKENS, Context, Material, pack
 from context.prompts.prompt_strings import PromptStrings, strings_for
 from context.prompts.repeats import Shown, asks_about_the_past
 from context.prompts.sections import Section
@@ -31,10 +31,7 @@ from memory.search.ranking import Hit, Ranking
 
 _MOST_RECENT = 400
 _MOST_LORE = 60
-_MOST_OFFERED = 300
 _MOST_IN_A_BURST = 5
-# About what a recalled line costs, at the least.
-_LINE_TOKENS = 16
 
 
 @dataclass(frozen=True)
@@ -149,7 +146,8 @@ class _Turn:
     ) -> dict[str, list[Recollection]]:
         """What is offered for each of the material's lists."""
         retriever, tokens = self.retriever, self.options.max_tokens
-        most = min(_MOST_OFFERED, 8 + tokens // _LINE_TOKENS)
+        # A long transcript leaves the rest no more than their shares.
+        room = max(tokens - sum(len(said.text) // 4 + MESSAGE_TOKENS for said in self.said), tokens // 3)
         text = asked[0].text if asked else ""
         selection = Selection(retriever, text, self._rankings(asked, now), now)
         lore = retriever.triggered([said.text for said in self.said[:50]], _MOST_LORE)
@@ -158,8 +156,8 @@ class _Turn:
             "lore": _offers(lore, Section.LORE),
             "current": selection.current(),
             "summary": selection.last_sitting(self._sitting_began(now)),
-            "profile": selection.profile(most // 2),
-            "recalled": selection.by_worth(most),
+            "profile": selection.profile(max(room // 4, tokens // 7)),
+            "recalled": selection.by_worth(room),
         }
         earlier = rolling_summary(retriever, [said.document_id for said in self.said], tokens // 8)
         summed_up = {said.document_id for said in earlier}

@@ -1,9 +1,11 @@
 """Packs a turn's material into chat messages that fit a budget. Pure: no database, no clock."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -96,7 +98,7 @@ def pack(
 ) -> Context:
     room = max_tokens - _ANSWER_TOKENS - MESSAGE_TOKENS
     while True:
-        context = _Packer(material, Budget(room, count)).pack(alternate)
+        context = _Packer(material, Budget(room, cache(count))).pack(alternate)
         # A real tokenizer may count joined text higher than its parts.
         if context.token_count <= max_tokens:
             return context
@@ -202,12 +204,16 @@ class _Packer:
             self.transcript.append((said, text))
 
     def _take_recalled(self, offered: Sequence[Recollection], share: int) -> None:
+        if share < 8 or not offered:
+            return
         floor = self.budget.left - share
         taken = {said.document_id for said, _ in self.transcript} | self.pinned.keys() | self.recalled.keys()
-        latest = self.material.latest
-        verbatim = [*self.transcript, *([(latest, latest.text)] if latest else [])]
+        verbatim = defaultdict(list)
+        for said, text in (*self.transcript, *((said, said.text) for said in [self.material.latest] if said)):
+            verbatim[said.role, said.user_id].append(text)
+        spoken = {speaker: "\0".join(texts) for speaker, texts in verbatim.items()}
         for found in offered:
-            if found.document_id in taken or any(_repeats(found, *shown) for shown in verbatim):
+            if found.document_id in taken or found.text in spoken.get((found.role, found.user_id), ""):
                 continue
             if (room := self.budget.left - floor) < 8:
                 return

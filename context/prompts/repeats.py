@@ -106,7 +106,7 @@ def _remainder(
     text = redact(message.text)
     matched = set(message.why.get("terms", ()))
     gist = text[slice(*message.gist)] if message.gist and text == message.text else ""
-    if gist and not matched - set(terms(gist)) and len(gist) < len(text) - 30:
+    if gist and len(gist) < len(text) - 30 and not (matched and matched - set(terms(gist))):
         text = gist
     whole, is_outdated = text, False
     for source in sources:
@@ -114,7 +114,11 @@ def _remainder(
             is_outdated = True
         elif source.is_overruled and source.quote not in message.text:
             return None
-        elif source.is_overruled or len(content_words(source.quote) - content_words(source.wording)) <= 1:
+        elif (
+            source.is_overruled
+            or source.quote in source.wording
+            or len(content_words(source.quote) - content_words(source.wording)) <= 1
+        ):
             text = text.replace(redact(source.quote), "…")
     if text != whole:
         left = terms(text)

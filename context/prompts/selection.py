@@ -45,6 +45,9 @@ _YOU = regex.compile(
 )
 # A message with fewer terms is only recalled for what it matches or states. A Chinese word gives three.
 _FEWEST_TERMS = 3
+# What a line costs beside its text.
+_LEAST_TOKENS = 7
+_MOST_LINES = 400
 
 
 @dataclass(frozen=True)
@@ -75,14 +78,16 @@ class Selection:
         self.worth = self.closeness + _MATCH * self.match + _SALIENCE * columns.salience
         self.worth += _PROFILE_FACT * self.in_profile + _CHARACTERS_OWN * columns.by_character
         is_about = np.where(columns.by_character, bool(_YOU.search(asked)), 1)
-        self.fewest_terms = _FEWEST_TERMS * (3 if is_chinese(asked) else 1)
+        self.fewest_terms, self.tokens_per_term = (
+            (3 * _FEWEST_TERMS, 0.4) if is_chinese(asked) else (_FEWEST_TERMS, 1.3)
+        )
         self.worth += _TOPIC * is_about * columns.salience * np.isin(columns.topic, topics_asked(asked))
         self.worth += _OWN_WORD * columns.by_character * columns.salience * bool(_YOU.search(asked))
         self.worth += _ONLY_ASKS * (columns.asks & (columns.salience == 0) & (columns.length < 8))
 
-    def profile(self, limit: int) -> list[Offer]:
+    def profile(self, tokens: int) -> list[Offer]:
         """In rounds, so that many facts of one topic do not crowd out the only one of another."""
-        columns, rows = self.columns, np.flatnonzero(self.in_profile)
+        columns, rows, limit = self.columns, np.flatnonzero(self.in_profile), _most_lines(tokens)
         age = np.maximum(self.now - columns.at[rows], 0) / _DAY
         weight = self.worth[rows] + 0.15 * columns.importance[rows] + 0.1 / (1 + age / 30)
         rows = rows[np.argsort(-weight, kind="stable")]
@@ -91,7 +96,7 @@ class Selection:
             of_topic = rows[columns.topic[rows] == topic][:limit].tolist()
             turns.append([of_topic[start : start + step] for start in range(0, len(of_topic), step)])
         in_rounds = [row for found in chain(*zip_longest(*turns, fillvalue=[])) for row in found]
-        return [self._offer(row) for row in in_rounds[:limit]]
+        return self._filling(np.array(in_rounds[:limit], np.intp), tokens)
 
     def current(self) -> list[Offer]:
         columns = self.columns
@@ -117,9 +122,9 @@ class Selection:
         ]
         return [offer for offer in chain(*zip_longest(*turns)) if offer]
 
-    def by_worth(self, limit: int) -> list[Offer]:
+    def by_worth(self, tokens: int) -> list[Offer]:
         """There is no threshold: a prompt has a budget to use, and what helps may look unrelated."""
-        columns = self.columns
+        columns, limit = self.columns, _most_lines(tokens)
         says_something = (columns.length >= self.fewest_terms) & ~columns.asks
         is_filler = np.where(
             self.retriever.is_message, says_something, columns.kind != Kind.RELATIONSHIP_MEMORY
@@ -128,7 +133,7 @@ class Selection:
         # Memories are chosen apart, so that a run of similar messages cannot crowd them out.
         is_message = self.retriever.is_message[rows]
         rows = np.concatenate([self._best(rows[~is_message], limit), self._best(rows[is_message], limit)])
-        return [self._offer(row) for row in self._best(rows, limit).tolist()]
+        return self._filling(self._best(rows, limit), tokens)
 
     def last_sitting(self, since: float) -> list[Offer]:
         """What they talked about before `since`: a model's summary, or else how it began and its fullest message."""
@@ -153,6 +158,11 @@ class Selection:
     def offers_for(self, document_ids: Collection[int]) -> dict[int, Offer]:
         """For those that may be known here."""
         return {int(self.columns.id[row]): self._offer(row) for row in self._rows_of(document_ids, self.free)}
+
+    def _filling(self, rows: NDArray[np.intp], tokens: int) -> list[Offer]:
+        """As many as would fill these tokens, by a low guess. Each costs a read, and some will prove to be repeats."""
+        cost = _LEAST_TOKENS + np.minimum(self.columns.length[rows] * self.tokens_per_term, 30)
+        return [self._offer(row) for row in rows[: np.searchsorted(np.cumsum(cost), tokens) + 4].tolist()]
 
     def _rows_of(self, document_ids: Collection[int], among: Mask) -> list[int]:
         return list(np.flatnonzero(among & np.isin(self.columns.id, list(document_ids))).tolist())
@@ -190,6 +200,10 @@ class Selection:
         )
         offer = Offer(int(columns.id[row]), section or home, match, why or {"room_left": True})
         return self._offered.setdefault(row, offer)
+
+
+def _most_lines(tokens: int) -> int:
+    return min(4 + tokens // 10, _MOST_LINES)
 
 
 def _midnight(day: date) -> float:

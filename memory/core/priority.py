@@ -1,16 +1,19 @@
-"""Right of way for a chunk that is due.
+"""Right of way for a chunk that is due, and then for a turn.
 
 Threads take turns at the interpreter, and a query gives up its turn. So beside five busy threads, the fifteen queries
 that send a chunk took ten times as long. Other threads therefore stand still at their next query until it is out.
 """
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 # So that a flood of chunks slows other work, and does not stop it.
 _LONGEST_WAIT = 0.1
+_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
 _threads: set[int] = set()
+_turns: set[int] = set()
 _cleared = threading.Condition()
 
 
@@ -36,3 +39,19 @@ def yield_to_delivery() -> None:
         with _cleared:
             if _threads:
                 _cleared.wait(_LONGEST_WAIT)
+
+
+@contextmanager
+def turn_priority() -> Iterator[None]:
+    _turns.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _turns.discard(threading.get_ident())
+
+
+def yield_to_turns() -> None:
+    """For background work, between its steps and outside any transaction. Under a flood, it slows and goes on."""
+    deadline = time.monotonic() + _LONGEST_PAUSE
+    while _turns and threading.get_ident() not in _turns and time.monotonic() < deadline:
+        time.sleep(_PAUSE)

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 
-from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.characters.models import Character
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
+from memory.core.db.queries import batches, hot_cursor
 from memory.core.errors import Problem
 from memory.history.recording import apply, record
 from memory.memories import triggers
@@ -75,10 +76,14 @@ def revise_memory(
 
 
 def count_access(document_ids: Collection[int]) -> None:
-    if document_ids:
-        with transaction.atomic():
-            # Rows that are being changed are skipped: a count is not worth a wait, or a deadlock.
-            free = Memory.objects.filter(document__in=document_ids).select_for_update(skip_locked=True)
-            Memory.objects.filter(pk__in=free.values("pk")).update(
-                access_count=F("access_count") + 1, accessed_at=timezone.now()
+    """Plain SQL, since nearly every turn does it."""
+    table, now = Memory._meta.db_table, connection.ops.adapt_datetimefield_value(timezone.now())
+    # Rows that are being changed are skipped: a count is not worth a wait, or a deadlock.
+    skip = "FOR UPDATE SKIP LOCKED" if connection.features.has_select_for_update_skip_locked else ""
+    for ids in batches(list(document_ids)):
+        free = f"SELECT id FROM {table} WHERE document_id IN ({', '.join(['%s'] * len(ids))}) {skip}"
+        with transaction.atomic(), hot_cursor() as cursor:
+            cursor.execute(
+                f"UPDATE {table} SET access_count = access_count + 1, accessed_at = %s WHERE id IN ({free})",
+                [now, *ids],
             )

@@ -13,6 +13,7 @@ from context.prompts.builder import Options, context_for_message
 from context.prompts.packer import Context
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
+from memory.core.priority import turn_priority
 from replies.delivery.outbox import outbox_of
 from replies.drafting.services import start_draft
 from replies.turns.debounce import extend_turn
@@ -28,6 +29,7 @@ class Turn:
     context: Context | None
 
 
+@turn_priority()
 def receive_message(access: Access, address: Address, message: NewMessage) -> Turn:
     # A key that may only write can still post, but gets no context and may not ask for one.
     wanted = message.get("context", ContextValues() if Right.READ in access.rights else False)
