@@ -1,6 +1,7 @@
 """Which earlier facts a piece of news ends. When in doubt, both stay: each is dated, so a reader can tell."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import date, timedelta
 
 import regex
@@ -29,6 +30,7 @@ _STUDY = regex.compile(
 # What was already told as past stays true.
 _HISTORY = regex.compile(r"(?i)\b(?:used to|I was an?|raised me|taught me|grew up)\b|以前|从前|小时候|当年")
 _REPLACES = regex.compile(r"(?i)\bnot (?:in |on |at )?(\w+)|(?<!是)不是(\p{Han}{2})")
+_AT_WORK = regex.compile(r"(?i)\b(?:desk|office|department|team)\b|工位|座位|办公室|部门")
 _ON_THE_SIDE = regex.compile(r"(?i)\b(?:second|side|extra|weekend|volunteer\w*|as well|too)\b|兼职|副业")
 # They say that something ended, and not what.
 _ENDING_WORDS = content_words(
@@ -41,8 +43,12 @@ _ACTIVITY_WORDS = content_words("drink eat play watch like love hate enjoy 喜�
 def ended_by(news: Memory, earlier: Earlier) -> list[Memory]:
     if not (rule := _RULES.get(news.label)):
         return []
-    if happened := news.structured_data.get("until"):
-        earlier = [old for old in earlier if old.at.date() - date.fromisoformat(happened) < _OLD_NEWS]
+    # A caller may have put anything there.
+    with suppress(KeyError, TypeError, ValueError):
+        happened = date.fromisoformat(news.structured_data["until"])
+        earlier = [old for old in earlier if old.at.date() - happened < _OLD_NEWS]
+    if news.label in ("moved", "new_job", "left_job") and _names_someone_else(news, earlier):
+        return []
     if news.label != "correction":
         earlier = [old for old in earlier if not _HISTORY.search(old.content)]
     return rule(news, earlier)
@@ -59,6 +65,16 @@ def corrected_by(news: Memory, just_before: Earlier) -> Memory | None:
     fitting = [old for old in just_before if not role or subject_of(old.content).role == role]
     dated = [old for old in fitting if old.structured_data] if news.structured_data else []
     return next(iter(dated or fitting), None)
+
+
+def _names_someone_else(news: Memory, earlier: Earlier) -> bool:
+    """As "Tom got a new job" does, if Tom is known."""
+    people = _labelled(earlier, "people", "partner")
+    return any(
+        mentions(news.content[: len(name) + 1], name)
+        for old in people
+        for name in subject_of(old.content).names
+    )
 
 
 def _labelled(earlier: Earlier, *labels: str) -> list[Memory]:
@@ -99,7 +115,7 @@ def _says(memory: Memory, words: set[str]) -> bool:
 
 def _after_a_move(news: Memory, earlier: Earlier) -> list[Memory]:
     is_done = _HAS_MOVED.search(news.content) and not _NOT_YET.search(news.content)
-    if not is_done or not _is_own(news):
+    if not is_done or not _is_own(news) or _AT_WORK.search(news.content):
         return []
     if NEGATION.search(news.content) and _place_of(news):
         return [old for old in _labelled(earlier, "home", "moved") if _says(old, _place_of(news))]

@@ -24,8 +24,8 @@ CLAUSE_BREAK = regex.compile(
 )
 FILLER = regex.compile(
     r"(?i)^(?:(?:yeah|yes|yep|no|oh|well|so|and|but|also|actually|anyways?|honestly|hey|hi|hello|btw|by the way|fyi"
-    r"|ok|okay|plus|personally|now|guess what|remember(?: that)?|you know|lol|haha)\b[,! ]*)+"
-    r"|[, ]+(?:now|too|btw|by the way|though|lol|haha|these days|actually|as well)$"
+    r"|ok|okay|plus|personally|now|guess what|turns out|remember(?: that)?|you know|lol|haha)\b[,! ]*)+"
+    r"|[, ]+(?:now|too|btw|by the way|though|lol|haha|these days|actually|as well|after all)$"
 )
 
 _AM = "(?:I'm|I am|im)"

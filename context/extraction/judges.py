@@ -45,16 +45,16 @@ class Judge:
         self._character = _classifier(f"character_{language}.txt", backend)
 
     def of_user(self, text: Text, workspace_id: int) -> Odds:
-        return self._user.odds(text, self._vector(text, workspace_id), _USER_SHARPNESS)
+        return self._user.odds(text, self.vector(text, workspace_id), _USER_SHARPNESS)
 
     def of_character(self, text: Text, workspace_id: int) -> Odds:
-        vector = self._vector(text, workspace_id)
+        vector = self.vector(text, workspace_id)
         odds = self._character.odds(text, vector, _CHARACTER_SHARPNESS)
         # A character tells of itself much as a user does, and there are more examples of that.
         as_user = self._user.odds(text, vector, _USER_SHARPNESS)
         return as_user | odds | {"self": (odds["self"] + lasting(as_user)) / 2}
 
-    def _vector(self, text: Text, workspace_id: int) -> Vectors:
+    def vector(self, text: Text, workspace_id: int) -> Vectors:
         said = self._backend.outgoing(str(text), workspace_id) if self._backend else ""
         return np.asarray(_embed(self._backend, [said])[0])
 

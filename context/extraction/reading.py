@@ -7,6 +7,7 @@ import regex
 
 from context.conversations.models import Message, Role
 from context.extraction.classifier import Odds, Text
+from context.extraction.forget_requests import Request, request_in
 from context.extraction.judges import Judge
 from context.extraction.labels import NEWS, TYPES, label_of
 from context.extraction.plain_facts import facts_in
@@ -47,19 +48,6 @@ _FILLER = regex.compile(
     r"|(?:对了|然后|另外|而且|不过|但是|所以|还有就是|就是说|那个|嗯|哦)[\s，,]*)+"
 )
 _YOURS = regex.compile(r"(?i)\b(?:your|ur) \w+")
-# The classifier must agree, but forgetting is never done on its word alone.
-FORGET = regex.compile(
-    r"(?i)(?<!(?:n[’']?t|not|never|always|\bi|'ll) )"
-    r"\b(?:forget|4get|erase|delete|wipe|scrap|scratch|strike|unhear|disregard)\b"
-    r"|\b(?:never|didn[’']?t) (?:say|said|tell|told|hear|heard|mention|read|see|saw)|off the record"
-    r"|\b(?:don[’']?t|do not) (?:remember|save|keep|store)\b"
-    r"|(?<![别不会])忘掉|(?<![别不要会我])忘[了记](?=[吧它这那我刚]|\W|$)|"
-    r"[当當][我你]?.{0,3}[没沒]|[删刪][了掉除]|[别不]要?记"
-)
-_PLAINLY_FORGET = regex.compile(
-    r"(?i)\b(?:forget|pretend)\b.{0,20}\bi (?:\w+ )?(?:said|told|mentioned)\b"
-    r"|[没沒][说說].{0,4}忘|忘掉"
-)
 
 
 @dataclass(frozen=True)
@@ -86,21 +74,20 @@ class Reading:
     gist: Statement | None = None
     salience: float = 0
     topic: Topic = Topic.OTHER
-    # The words that ask the character to forget something.
-    forget: Statement | None = None
+    forget: Request | None = None
 
 
 def read_message(message: Message, around: Surroundings, judge: Judge | None) -> Reading:
     if message.role == Role.CHARACTER:
         return _read_character(message, judge) if judge else Reading()
+    text = message.text
     if around.after and around.after.role == Role.USER and TAKEN_BACK.match(around.after.text):
-        return Reading()
+        said = own_sentences(text)
+        text = text[: said[-1].start] if said else ""
     if not judge:
         today = message.sent_at.astimezone(message.conversation.zone).date()
-        return Reading(
-            [Finding(dated(_labelled(fact, None), today)) for fact in facts_in(message.text, today)]
-        )
-    return _UserMessage(message, around, judge).read()
+        return Reading([Finding(dated(_labelled(fact, None), today)) for fact in facts_in(text, today)])
+    return _UserMessage(message, text, around, judge).read()
 
 
 def _read_character(message: Message, judge: Judge) -> Reading:
@@ -132,8 +119,8 @@ class _Judged:
 
 
 class _UserMessage:
-    def __init__(self, message: Message, around: Surroundings, judge: Judge) -> None:
-        self.text, self.before, self.judge = message.text, around.before, judge
+    def __init__(self, message: Message, text: str, around: Surroundings, judge: Judge) -> None:
+        self.text, self.before, self.judge = text, around.before, judge
         self.workspace_id = message.conversation.character.workspace_id
         self.today = message.sent_at.astimezone(message.conversation.zone).date()
         self.sure = _SURE if judge.uses_meaning else _SURE_BY_WORDS
@@ -161,16 +148,11 @@ class _UserMessage:
     def _odds(self, said: str, asked: str = "") -> Odds:
         return self.judge.of_user(Text(said, asked), self.workspace_id)
 
-    def _request_to_forget(self) -> Statement | None:
-        sentences = (sentence for sentence in own_sentences(self.text) if FORGET.search(sentence.text))
-        for sentence in sentences:
-            least = 0.05 if _PLAINLY_FORGET.search(sentence.text) else 0.3
-            for phrase in [sentence, *phrases(sentence)][:20]:
-                if FORGET.search(phrase.text) and self._odds(phrase.text)["forget"] >= least:
-                    # With what follows it, which may name the thing.
-                    start = phrase.start - sentence.start
-                    return sentence.part(start, min(start + max(len(phrase.text), 80), len(sentence.text)))
-        return None
+    def _request_to_forget(self) -> Request | None:
+        request = request_in(self.text, lambda said: self._odds(said)["forget"])
+        if request and request.thing and self.judge.uses_meaning:
+            return replace(request, vector=self.judge.vector(Text(request.thing), self.workspace_id))
+        return request
 
     def _with_its_mood(self, fact: Fact) -> str:
         """With the emoji or "lol" after it, which is often all that marks a joke."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import regex
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Min, Q
 
 from context.conversations.models import Conversation, Message, Method, Role
@@ -23,6 +23,7 @@ from memory.core import jobs
 from memory.core.db.queries import batches, count_backlog
 from memory.core.priority import yield_to_turns
 from memory.memories.facts import Fact
+from memory.search import backlog
 from memory.search.documents import rate_documents
 from memory.search.scopes import lock_memories
 
@@ -162,6 +163,8 @@ def _extract_from(conversation_id: int, window: list[Message]) -> None:
         ):
             quiet.append(read)
             continue
+        if reading.forget and reading.forget.vector is not None:
+            backlog.embed_backlog()  # What it names may have to be found by meaning.
         # Each fact costs many writes, and chunks wait for a transaction, so such a message has its own.
         yield_to_turns()
         _store(conversation_id, [read], changes_memories=True)
@@ -214,8 +217,14 @@ def _store(conversation_id: int, batch: list[_Read], changes_memories: bool = Fa
     rated, done = [], defaultdict(list)
     for read in batch:
         message, reading = read.message, read.reading or Reading()
-        if changes_memories:
-            _change_memories(conversation, read)
+        try:
+            if changes_memories:
+                with transaction.atomic():
+                    _change_memories(conversation, read)
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception:
+            logger.exception("Storing what message %d says failed, and it is skipped.", message.pk)
         if reading.gist or message.document.salience:
             message.document.topic, message.document.salience = reading.topic, reading.salience
             rated.append(message.document)
@@ -238,8 +247,11 @@ def _change_memories(conversation: Conversation, read: _Read) -> None:
         return
     # Rules alone find less, which is no reason to drop what a better reading found.
     store_findings(conversation, message, reading.findings, replacing=read.method != Method.RULES)
-    if TAKEN_BACK.match(message.text) and around.before:
-        for joke in conversation.messages.filter(pk=around.before[0].pk, role=Role.USER):
-            store_findings(conversation, joke, [])
+    if TAKEN_BACK.match(message.text) and around.before and not TAKEN_BACK.match(around.before[0].text):
+        # It is read again, and this time its last sentence is seen to be a joke.
+        jokes = conversation.messages.filter(
+            pk=around.before[0].pk, role=Role.USER, document__supports__isnull=False
+        )
+        conversation.messages.filter(pk__in=jokes.values("pk")).update(awaits_extraction=True)
     if reading.forget:
         forgetting.obey(conversation, message, around, reading.forget)

@@ -23,7 +23,7 @@ TAKEN_BACK = regex.compile(
     r"(?i)\W*(?:(?:lol|haha|nah|no|哈+)\W*)*"
     r"(?:(?:just |only |I'?m |I was )*(?:kidding|joking)\b|jk\b|not really\W*$|我?(?:开玩笑|骗你|逗你)|才怪)"
 )
-_QUESTION = regex.compile(r"[?？][^\p{L}\p{N}]*$|吗\W*$")
+_QUESTION = regex.compile(r"(?r)(?:[?？][^\p{L}\p{N}?？]{0,20}|吗\W{0,20})$")
 _BEFORE_A_QUESTION = regex.compile(
     r"(?i)^(?!\W*(?:do|did|does|am|is|are|would|should|could|can|will|what|where|who|why|how|have)\b).*(?=[,，])"
 )
@@ -44,7 +44,7 @@ _STRONG_BREAK = regex.compile(
 _WEAK_BREAKS = [
     regex.compile(rf"(?i){_NOT_REPORTED}(?:{pattern})")
     for pattern in (
-        r"[.!。！]\s*|\s[-–—]+\s|—|[,:]\s+(?=(?:and|but|so|though|i|my)\b)|[，,：]\s*(?=[他她]|所以|不过|可是|但是|现在)",
+        r"[.!]\s+|[。！]|\s[-–—]+\s|—|[,:]\s+(?=(?:and|but|so|though|i|my)\b)|[，,：]\s*(?=[他她]|所以|不过|可是|但是|现在)",
         r"\s(?=(?:but|so|because|um+|uh+|you know|and then|by the way)\b)"
         r"|(?<=\p{Han})(?=然后|不过|但是|所以|因为|而且|反正)",
         r"[,:]\s+|[，,：]\s*|(?<=\p{Han})\s+",
@@ -55,7 +55,8 @@ _WEAK_BREAKS = [
     )
 ]
 _PHRASE_BREAK = regex.compile(
-    rf"(?i){_NOT_REPORTED}(?:[,.:!，。：！]\s*|(?<=\p{{Han}})\s+|(?<=[^\P{{Han}}跟给对让叫帮陪找和是])(?=我|然后|不过|但是)"
+    rf"(?i){_NOT_REPORTED}(?:[,.:!](?:\s+|(?=\p{{Han}}))|[，。：！]|"
+    rf"(?<=\p{{Han}})\s+|(?<=[^\P{{Han}}跟给对让叫帮陪找和是])(?=我|然后|不过|但是)"
     r"|\s(?=(?:and|n|but|so|because|cuz|bc|i|i'?m|i'?ve|she'?s?|he'?s?)\b))"
 )
 _WORD = regex.compile(r"[^\s\p{Han}\p{P}\p{S}][^\s\p{Han}]*")
@@ -174,9 +175,13 @@ def _pieces(sentence: Statement, breaks: regex.Pattern[str], shortest: int) -> I
 def _shortened(piece: Statement, longest: float) -> Iterator[Statement]:
     text = piece.text
     if size_of(text) > longest:
-        middle, margin = len(text) // 2, max(len(text) // 5, len(text) // 2 - 200, 1)
+        middle, margin = len(text) // 2, max(len(text) // 5, len(text) // 2 - 60, 1)
         for pattern in _WEAK_BREAKS:
-            cuts = (cut for cut in pattern.finditer(text, margin) if cut.end() <= len(text) - margin)
+            cuts = (
+                cut
+                for cut in pattern.finditer(text, margin, len(text) - margin + 20)
+                if cut.end() <= len(text) - margin
+            )
             if cut := min(cuts, key=lambda cut: abs(cut.start() - middle), default=None):
                 yield from _shortened(piece.part(0, cut.start()), longest)
                 yield from _shortened(piece.part(cut.end(), len(text)), longest)

@@ -12,16 +12,19 @@ from context.extraction.labels import importance_of
 from context.extraction.plain_facts import facts_in
 from context.extraction.reading import Finding
 from context.extraction.statements import statements
-from context.extraction.subjects import NEGATION, content_words, mentions, subject_of
-from context.extraction.wording import noted
+from context.extraction.subjects import NEGATION, content_words, mentions, spellings_of, subject_of
+from context.extraction.wording import noted, with_slot
 from memory.language.dates import periods
 from memory.memories.facts import Fact, audience_of, end, learn, reworded, withdraw_evidence
 from memory.memories.models import Evidence, Memory
 from memory.memories.topics import SUMMARY
+from memory.redaction.rules import redactor
 from memory.search.scopes import lock_memories
 
 # How many known facts a new one is compared with, latest first.
 _MOST_COMPARED = 500
+# Stands for the primary key of a memory that is not saved yet.
+_LATEST = 2**63
 _JUST_BEFORE = timedelta(minutes=30)
 
 
@@ -31,10 +34,15 @@ def store_findings(
     """In place of what an earlier reading of the message found. What a person or a model has made of it stays."""
     lock_memories(conversation.character)
     stored = list(claims_of(message).select_related("memory"))
-    settled = [row for row in stored if row.by_model or is_touched(row.memory)]
+    settled = [
+        row for row in stored if row.by_model or is_touched(row.memory) or _is_not_found_again(row, findings)
+    ]
     kept = {row.memory_id for row in settled}
+    redact = redactor(conversation.character.workspace_id)
     for finding in findings:
-        if not any(overlaps(finding.fact.quote, row) for row in settled):
+        # Half of a secret would slip past its rule.
+        is_cut_in_a_secret = redact(finding.fact.quote) not in redact(message.text)
+        if not is_cut_in_a_secret and not any(overlaps(finding.fact.quote, row) for row in settled):
             kept.add(memory.pk if (memory := store(conversation, message, finding)) else 0)
     if replacing and (outdated := [row.pk for row in stored if row.memory_id not in kept]):
         withdraw_evidence(conversation.character, Evidence.objects.filter(pk__in=outdated))
@@ -52,16 +60,22 @@ def store(conversation: Conversation, message: Message, finding: Finding) -> Mem
             fact, draws_on = _with_what_it_corrects(fact, corrected, draws_on)
     elif fact.slot.startswith(":") and (same := _same_as(fact, known.filter(type=fact.type))):
         fact = replace(fact, slot=same.slot, value=same.value)
+    ended: list[Memory] = []
+    if fact.label in ENDERS and not corrected:
+        others = earlier.exclude(evidence__document=message.pk)[:_MOST_COMPARED]
+        ended = ended_by(_as_said(fact, message, _LATEST), list(others))
+    if ended and fact.label == "death" and not fact.by_model:
+        fact, draws_on = _with_who_died(fact, ended[0], draws_on)
+    drawn_on = {"evidence__document__in": [other.pk for other in draws_on], "evidence__part_of": None}
+    if draws_on and (
+        lender := known.filter(slot=fact.slot[:200], value=fact.value[:200], **drawn_on).first()
+    ):
+        # One message cannot both state a fact and only lend it words, so the fuller fact takes its place.
+        fact, ended = with_slot(replace(fact, value="")), [*ended, lender]
     parts = [cite(other) for other in draws_on if other.pk != message.pk]
     if not (memory := learn(conversation.character, fact, cite(message), parts)):
         return None
-    pairs = [(corrected, memory)] if corrected else []
-    if fact.label in ENDERS and not corrected:
-        others = earlier.exclude(evidence__document=message.pk)
-        pairs += [
-            (old, memory)
-            for old in ended_by(_as_said(fact, message, memory.pk), list(others[:_MOST_COMPARED]))
-        ]
+    pairs = [(old, memory) for old in ([corrected] if corrected else ended)]
     # History can arrive in any order.
     for news in known.filter(at__gt=message.sent_at, label__in=ENDERS - {"correction"})[:_MOST_COMPARED]:
         pairs += [(memory, news)] if ended_by(news, [memory]) else []
@@ -111,6 +125,13 @@ def is_touched(memory: Memory) -> bool:
 def overlaps(quote: str, evidence: Evidence) -> bool:
     ours, theirs = content_words(quote), content_words(evidence.quote or evidence.wording)
     return 2 * len(ours & theirs) >= max(min(len(ours), len(theirs)), 1) or quote == evidence.quote
+
+
+def _is_not_found_again(evidence: Evidence, findings: Sequence[Finding]) -> bool:
+    """For a fact from release 0.1.0, which kept no quote. A model may have found it, so it stays."""
+    # Its rules stored leaving a job twice, the second time in the employer's slot.
+    is_twin = evidence.memory.slot.startswith("employer") and evidence.memory.value == "none"
+    return not (evidence.quote or is_twin or any(f.fact.slot[:200] == evidence.memory.slot for f in findings))
 
 
 def _as_said(fact: Fact, message: Message, pk: int) -> Memory:
@@ -163,9 +184,22 @@ def _stands_alone(fact: Fact) -> bool:
     )
 
 
+def _source_of(memory: Memory) -> Evidence | None:
+    return memory.evidence.filter(part_of=None).select_related("document__message__conversation").last()
+
+
+def _with_who_died(fact: Fact, old: Memory, draws_on: list[Message]) -> tuple[Fact, list[Message]]:
+    """Once the old fact has ended, nothing else would say that Miso was the cat."""
+    role, source = subject_of(old.content).role, _source_of(old)
+    if subject_of(fact.wording).role or not role or not source:
+        return fact, draws_on
+    spelt = next((name for name in spellings_of(role.split()[-1]) if mentions(old.content, name)), role)
+    return replace(noted(fact, spelt), type=old.type), [*draws_on, source.document.message]
+
+
 def _with_what_it_corrects(fact: Fact, old: Memory, draws_on: list[Message]) -> tuple[Fact, list[Message]]:
     fact = replace(fact, type=old.type, importance=importance_of(old.type))
-    source = old.evidence.filter(part_of=None).select_related("document__message__conversation").last()
+    source = _source_of(old)
     is_denial = NEGATION.search(fact.quote) and subject_of(fact.quote).role
     if is_denial or not source:
         return fact, draws_on

@@ -98,6 +98,15 @@ def starts_with_a_role(text: str) -> bool:
     return bool(_ROLE_FIRST.match(text))
 
 
+def roles_in(text: str) -> set[str]:
+    return {_role(name) for found in _FIRST_ROLE.finditer(text) for name in found.captures("role")}
+
+
+def spellings_of(word: str) -> list[str]:
+    """A role goes by several names."""
+    return [word, *(name for name, role in _ROLES.items() if role == word)]
+
+
 def mentions(text: str, name: str) -> bool:
     return bool(regex.search(rf"(?<![a-z]){regex.escape(name)}(?:s\b|(?![a-z]))", fold(text)))
 

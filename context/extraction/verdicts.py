@@ -23,6 +23,9 @@ _PROHIBITION = regex.compile(
 # All that is left of a sentence once its quotation is taken out.
 _REPORTING = regex.compile(r"(?i)(?:\b(?:said|says|goes|wrote|asked|told me)|[说讲问喊])\W*$")
 _ALLERGY = regex.compile(r"(?i)\bal+erg|intoleran|过敏|過敏|不耐")
+_I = regex.compile(r"(?i)\b(?:i|i'?m|i'?ve|me|we|my (?:fav|best|own)\w*)\b|我")
+_THEIRS = regex.compile(r"(?i)^(?:\w+ ){2,3}(?:his|her|their) (?:job|house|flat)")
+_NOW_HOME = regex.compile(r"(?i)\bhome now\b|\b(?:liv\w+|based) in .{2,20}\bnow\b|\bnow liv|现在住")
 # These are the speaker's own, or else they are not facts of this kind.
 _PERSONAL = {"name", "age", "home", "origin", "work", "health", "like", "dislike", "habit", "feeling"}
 _PERSONAL |= {"moved", "new_job", "left_job", "breakup", "stopped"}
@@ -56,28 +59,29 @@ def verdict_on(text: str, odds: Odds, is_answer: bool = False) -> Verdict:
         odds[label] < _SURELY_NEWS * total or (label == "death" and not DEATH.search(text))
     ):
         label = _PLAINER[label]
+    elif label == "home" and _NOW_HOME.search(text):
+        label = "moved"
     elif label in ("like", "dislike", "other") and _ALLERGY.search(text):
         label = "health"  # A profile must never rank it with mere tastes.
     # What is like a little of every kind is seldom a fact.
     certainty = total - 0.1 * (1 - max(by_type.values()) / total) - _doubt(text, label, is_answer)
-    if label in _PERSONAL and is_about_another(text):
-        label = "pet" if subject_of(text).is_pet else "people"
+    if (label in _PERSONAL or label == "pet") and is_about_another(text):
+        label = "pet" if subject_of(text).is_pet or (label == "pet" and LEANS.match(text)) else "people"
     return Verdict(label, min(max(certainty, 0), 1))
 
 
 def is_about_another(text: str) -> bool:
     """A sister's asthma is a fact about the user's people, and not about their health."""
-    says_i = regex.search(
-        r"(?i)\b(?:i|i'?m|i'?ve|me|we|my (?:fav|best|own)\w*)\b|我(?![家的]?[爸妈姐妹哥弟儿女老奶爷外])", text
-    )
-    return not says_i and bool(LEANS.match(text) or starts_with_a_role(text))
+    if starts_with_a_role(text):
+        return not _I.search(text.lstrip()[1:])
+    return not _I.search(text) and bool(LEANS.match(text) or _THEIRS.search(text))
 
 
 def _doubt(text: str, label: str, is_answer: bool) -> float:
     has_subject = FIRST_PERSON.search(text) or subject_of(text).role
     if is_answer:
         return 0.5 if _PLEASANTRY.match(text) else 0.15 if label == "feeling" else 0
-    if label == "request":
+    if label == "request" and size_of(text) >= 2:
         return -0.1 if _PROHIBITION.search(text) else 0
     if _REPORTING.search(text) or (size_of(text) < 2 and label not in NEWS):
         return 0.4

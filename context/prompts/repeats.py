@@ -40,6 +40,11 @@ class Source:
     # Its memory is gone, or says something else now.
     is_overruled: bool
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether the memory says all that the words did. A model's wording may leave some out."""
+        return self.quote in self.wording or len(content_words(self.quote) - content_words(self.wording)) <= 1
+
 
 class Shown:
     """Reads what is offered, as a prompt would show it."""
@@ -114,11 +119,7 @@ def _remainder(
             is_outdated = True
         elif source.is_overruled and source.quote not in message.text:
             return None
-        elif (
-            source.is_overruled
-            or source.quote in source.wording
-            or len(content_words(source.quote) - content_words(source.wording)) <= 1
-        ):
+        elif source.is_overruled or source.is_whole:
             text = text.replace(redact(source.quote), "…")
     if text != whole:
         left = terms(text)

@@ -78,9 +78,8 @@ class Selection:
         self.worth = self.closeness + _MATCH * self.match + _SALIENCE * columns.salience
         self.worth += _PROFILE_FACT * self.in_profile + _CHARACTERS_OWN * columns.by_character
         is_about = np.where(columns.by_character, bool(_YOU.search(asked)), 1)
-        self.fewest_terms, self.tokens_per_term = (
-            (3 * _FEWEST_TERMS, 0.4) if is_chinese(asked) else (_FEWEST_TERMS, 1.3)
-        )
+        self.fewest_terms = _FEWEST_TERMS * (3 if is_chinese(asked) else 1)
+        self.tokens_per_term = 0.4 if is_chinese(asked) else 1.3
         self.worth += _TOPIC * is_about * columns.salience * np.isin(columns.topic, topics_asked(asked))
         self.worth += _OWN_WORD * columns.by_character * columns.salience * bool(_YOU.search(asked))
         self.worth += _ONLY_ASKS * (columns.asks & (columns.salience == 0) & (columns.length < 8))

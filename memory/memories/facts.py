@@ -167,6 +167,12 @@ def _settle_slot(access: Access, rivals: QuerySet[Memory], reason: str) -> None:
             archived = memory.changes.filter(after__status=Memory.Status.ARCHIVED, via="system")
             if not (memory.curated and archived.exists()):
                 values["status"] = Memory.Status.ARCHIVED
+        elif memory.curated and memory.status == Memory.Status.ARCHIVED and rows:
+            archivings = memory.changes.filter(after__status=memory.status).exclude(
+                before__status=memory.status
+            )
+            if (last := archivings.order_by("pk").last()) and last.via == "system":
+                values["status"] = Memory.Status.ACTIVE  # It was forgotten, and has been told again.
         elif not memory.curated:
             successor = latest if memory != latest else _ender(memory)
             values["status"] = Memory.Status.SUPERSEDED if successor else Memory.Status.ACTIVE

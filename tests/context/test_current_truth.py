@@ -62,6 +62,8 @@ def test_the_order_of_arrival_does_not_matter(talk, memories, old, news):
         ("I love olives", "finally quit smoking"),
         ("I have a niece named Beth.", "I don't have a nephew."),
         ("我住在苏州", "我姐刚搬到成都了"),
+        ("我住在南京", "我搬到三楼的工位了"),
+        ("I work at Acme", "Tom quit his job"),
     ],
 )
 def test_unrelated_facts_do_not_end_each_other(talk, memories, fact, news):

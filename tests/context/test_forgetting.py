@@ -23,6 +23,7 @@ def everything_recalled(api, chat, about):
         ),
         (["I work at Zorblat. Actually, forget I said that."], "Zorblat"),
         (["我偷偷借了高利贷", "> 高利贷可不是闹着玩的", "算了当我没说 忘了吧"], "高利贷"),
+        (["my address is 14 Zorblat Road", "oops wrong chat, disregard that"], "Zorblat"),
         (["我偷偷借了高利贷", "刚才那句你忘掉吧"], "高利贷"),
     ],
 )
@@ -35,9 +36,75 @@ def test_what_was_just_said_is_forgotten_and_no_more(api, chat, talk, memories, 
 
 def test_a_named_thing_is_forgotten_wherever_it_was_said(api, chat, talk, memories):
     talk("I have a ferret named Quillon. I live in Porto.", into=api.chat("old"), days_ago=20)
-    talk("I like tea", "please forget what I told you about my ferret")
+    talk(
+        "I like tea",
+        "> I promise I will knit Quillon a scarf",
+        "please forget what I told you about my ferret",
+    )
     assert "Quillon" not in everything_recalled(api, chat, "pets")
     assert memories.contents() == ["I like tea", "I live in Porto"]
+
+
+@pytest.mark.parametrize(
+    ("secret", "word", "asking"),
+    [
+        (
+            "My brother Dan is in prison",
+            "prison",
+            "I'd like you to forget the thing about my brother, it wasn't mine to share.",
+        ),
+        ("I have a crush on Priya", "crush", "never bring up Priya again. erase her from your memory"),
+        (
+            "I went to rehab for cocaine",
+            "cocaine",
+            "hey so um i was thinking and could you just forget the whole rehab thing i dont want it coming up again",
+        ),
+        (
+            "我爸坐过牢",
+            "坐过牢",
+            "今天加班到九点，累死了。还有，上次说的我爸的事，希望你能忘掉，我不想让任何人知道。",
+        ),
+        ("我老公出轨了", "出轨", "对了，把我老公那件事忘了吧"),
+        ("我暗恋我室友林峰", "暗恋", "关于林峰的一切都从你的记忆里清除掉"),
+        ("我大学的时候堕过胎", "堕过胎", "忘掉我说的大学那件事"),
+    ],
+)
+def test_a_thing_is_found_by_its_name_days_later(api, chat, talk, memories, secret, word, asking):
+    talk(secret, into=api.chat("old"), days_ago=4)
+    talk("I am allergic to nuts", asking)
+    assert word not in everything_recalled(api, chat, "hey")
+    assert "I am allergic to nuts" in memories.contents()
+
+
+@pytest.mark.parametrize(
+    ("secret", "word", "asking"),
+    [
+        ("I take sertraline for depression", "sertraline", "forget what I said about my meds"),
+        ("I make 92,000 a year", "92,000", "can you delete what I told you about my salary?"),
+    ],
+)
+def test_a_thing_is_found_by_meaning(default_models, api, chat, talk, memories, secret, word, asking):
+    talk(secret, "I live in Porto", into=api.chat("old"), days_ago=4)
+    talk(asking)
+    assert word not in everything_recalled(api, chat, "hey")
+    assert "I live in Porto" in memories.contents()
+
+
+def test_what_they_went_on_to_say_of_it_goes_too(api, chat, talk):
+    talk(
+        "I have a crush on Priya",
+        "> Ooh, does she know?",
+        "no and she's married",
+        into=api.chat("old"),
+        days_ago=4,
+    )
+    talk("forget what I said about Priya")
+    assert "married" not in everything_recalled(api, chat, "hey")
+
+
+def test_a_request_that_finds_nothing_stays_in_sight(api, chat, talk):
+    talk("forget what I said about the zeppelin")
+    assert "zeppelin" in prompt(chat.context())
 
 
 def test_one_user_cannot_make_it_forget_anothers_words(api, talk, memories):
@@ -52,8 +119,18 @@ def test_one_user_cannot_make_it_forget_anothers_words(api, talk, memories):
         "don't forget that",
         "I always forget my keys",
         "I'll never forget that day",
+        "did you forget I told you about Porto?",
+        "how could you forget what I said about Porto",
+        "please don't ever forget what I told you",
+        "don't you dare forget what I told you",
+        "she told me to just forget about it, can you believe that",
+        "forget it",
+        "nah forget it, I'll just make coffee at home",
         "别忘了",
         "忘了跟你说 下雨了",
+        "千万不能忘掉哦",
+        "你是不是忘掉我说的了",
+        "她撤回了一条消息，还让我当她没说",
     ],
 )
 def test_other_talk_of_forgetting_hides_nothing(talk, memories, text):
@@ -75,3 +152,12 @@ def test_the_user_can_tell_it_again(api, talk):
     shown = prompt(api.chat("c2").say("hey")["context"])
     assert "Porto" in shown
     assert "Quillon" not in shown
+
+
+def test_a_fact_that_a_curator_rewrote_is_forgotten_and_can_be_told_again(talk, memories):
+    talk("I live in Porto")
+    memories.edit(memories.about()[0], content="Lives by the Douro")
+    talk("forget i said that")
+    assert memories.about() == []
+    talk("I live in Porto")
+    assert memories.contents() == ["Lives by the Douro"]

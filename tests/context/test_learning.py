@@ -3,11 +3,13 @@
 from random import Random
 
 import pytest
+from django.db import transaction
 
 from context.conversations.models import Message, Method
 from context.extraction import judges, services
 from context.extraction.labels import TYPES
 from context.extraction.statements import size_of, statements
+from memory.memories.facts import Fact
 from memory.memories.models import Evidence, Memory
 from tests.clients import learn, prompt, stored_text
 
@@ -85,13 +87,15 @@ def test_what_is_not_the_users_own_fact_is_not_stored(either_way, talk, memories
 
 
 def test_a_joke_that_is_owned_up_to_later_is_taken_back(talk, memories):
-    talk("I live in Monaco")
-    assert memories.contents() == ["I live in Monaco"]
+    talk("I am allergic to nuts. I live in Monaco")
+    assert len(memories.about()) == 2
     talk("haha just kidding")
-    assert memories.about(status="ALL") == []
+    assert memories.contents(status="ALL") == ["I am allergic to nuts"]
 
 
-@pytest.mark.parametrize("text", ["my brother has epilepsy", "我妈有糖尿病"])
+@pytest.mark.parametrize(
+    "text", ["my brother has epilepsy", "我妈有糖尿病", "我同事对花生过敏", "我邻居养了三只猫"]
+)
 def test_a_relatives_illness_is_not_the_users(either_way, talk, memories, text):
     talk(text)
     assert {memory["type"] for memory in memories.about()} <= {"FAMILY"}
@@ -230,3 +234,34 @@ def test_statements_are_short_parts_of_the_message_in_order(seed):
             assert statement.start >= end
             assert size_of(statement.text) <= 40
             end = statement.end
+
+
+def test_what_a_model_found_for_an_earlier_release_outlives_the_second_reading(talk, memories, monkeypatch):
+    with monkeypatch.context() as released:
+        released.setattr(services, "judge_for", lambda text: (None, Method.NOTHING))
+        talk("Our allotment finally has a shed")
+    message = Message.objects.get()
+    with transaction.atomic():
+        services.learn_from(message.conversation, message, Fact("GENERAL", ":shed", "shed", message.text))
+    before = memories.about()
+    services.catch_up()
+    learn()
+    assert memories.about() == before != []
+
+
+def test_a_statement_is_not_cut_inside_a_secret(api, talk):
+    api.put("/api/v1/redactions", {"patterns": [r"[\w.]+@\w+\.\w+"]})
+    talk(
+        "I have asthma and use an inhaler every day so if anything happens please write to my doctor at "
+        "maria@stmarys.org because she has all of the notes from when I was in hospital last winter with it"
+    )
+    shown = prompt(api.chat("c2").say("my doctor?")["context"])
+    assert "asthma" in shown
+    assert "stmarys" not in shown
+
+
+def test_a_callers_own_data_does_not_stop_extraction(talk, memories):
+    talk("I like tea")
+    memories.edit(memories.about()[0], structuredData={"until": "spring"})
+    talk("I live in Porto", days_ago=3)
+    assert memories.contents() == ["I like tea", "I live in Porto"]

@@ -93,6 +93,8 @@ def test_it_sees_what_is_known_and_confirms_or_ends_it(chat, talk, memories, ext
         (["My knee finally healed."], fact("My knee finally healed after 3 years", "My knee finally healed")),
         (["My knee healed yesterday."], fact("My knee healed", "My knee healed", date="2001-02-01")),
         (["Somehow it never healed."], fact("It healed", "healed")),
+        (["My knee healed."], fact(".", "My knee healed")),
+        (["My knee healed."], fact("У меня есть яхта", "My knee healed")),
         (["Has my knee healed?"], fact("My knee healed", "my knee healed")),
         (["If my knee healed, I would run."], fact("My knee healed", "my knee healed")),
         (["My knee healed. Just kidding!"], fact("My knee healed", "My knee healed")),
@@ -109,6 +111,19 @@ def test_a_claim_that_its_messages_do_not_support_is_not_stored(talk, memories, 
     read_all()
     assert extracting.asked
     assert memories.about() == before
+
+
+def test_words_that_a_fact_took_from_a_known_one_go_with_that_ones_message(chat, talk, memories, extracting):
+    extracting.answers = ["[]"]
+    (named,) = talk("My sister is called Quillon")
+    read_all()
+    claim = fact("My sister Quillon is a vet\x00\ud83d", "my sister is a vet", [2], "people", same_as="k1")
+    extracting.answers = [answer(claim), "[]"]
+    talk("my sister is a vet")
+    read_all()
+    assert memories.contents() == ["My sister Quillon is a vet"]
+    chat.api.delete(f"{chat.path}/messages/{named}")
+    assert "Quillon" not in stored_text()
 
 
 def test_a_supported_fact_keeps_its_day(clock, talk, memories, extracting):

@@ -10,11 +10,12 @@ from django.conf import settings
 from django.db.models import Q
 
 from context.conversations.models import Message, Role
+from context.extraction.forget_requests import cue_in
 from context.extraction.forgetting import forget_messages
 from context.extraction.labels import NEWS, TYPES
 from context.extraction.llm import support
 from context.extraction.llm.exchange import Exchange
-from context.extraction.reading import FORGET, Finding
+from context.extraction.reading import Finding
 from context.extraction.storing import claims_of, is_touched, overlaps, store
 from context.extraction.subjects import content_words
 from context.extraction.wording import dated, new_fact, with_slot
@@ -133,7 +134,7 @@ class FactReading:
         return [
             (request, [m for m in told if m.author_id == request.author_id and m.pk < request.pk])
             for request in self.exchange.cited(item.get("request"))[:1]
-            if request.role == Role.USER and FORGET.search(request.text)
+            if request.role == Role.USER and cue_in(request.text)
         ]
 
     def _known(self) -> list[Memory]:

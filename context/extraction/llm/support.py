@@ -67,14 +67,16 @@ def says_no_more(fact: str, sources: str, loosely: bool = False) -> bool:
 
     A summary is judged `loosely`, since it must use words of its own.
     """
+    if not _spelling(fact):
+        return False
     theirs, spelt = content_words(sources), fold(sources)
-    new = _unmatched((word for word in content_words(fact) - _LINKING if word.isascii()), theirs)
+    new = _unmatched((word for word in content_words(fact) - _LINKING if not _HAN.match(word)), theirs)
     names = {term for name in _NAME.findall(fact) for term in terms(name)}
     if new & names or any(number not in spelt for number in _NUMBER.findall(fact)):
         return False
     han = "".join(_HAN.findall(fact))
     marks = "".join(" " if character in spelt or character in _LINKING_HAN else "x" for character in han)
-    words = sum(word.isascii() for word in content_words(fact))
+    words = sum(not _HAN.match(word) for word in content_words(fact))
     if loosely:
         return len(new) <= 0.6 * words and marks.count("x") <= 0.5 * len(han)
     return len(new) <= words // 6 and "xx" not in marks and marks.count("x") <= len(han) // 6

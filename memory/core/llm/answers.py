@@ -27,5 +27,7 @@ def objects_in(text: str) -> list[dict[str, Any]]:
     found = []
     for match in re.finditer(r'\{(?:[^{}"]|"(?:[^"\\]|\\.)*+")*+\}', text):
         with suppress(ValueError, RecursionError):
-            found.append(json.loads(match[0]))
+            item = json.loads(match[0])
+            # An escape can spell what no database stores.
+            found.append({k: _NOISE.sub("", v) if isinstance(v, str) else v for k, v in item.items()})
     return found

@@ -1,0 +1,104 @@
+"""Finds a user's request to forget something, and the words in it that name the thing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import regex
+
+from context.extraction.statements import own_sentences, phrases
+from context.extraction.subjects import content_words, roles_in
+from memory.embeddings.embedder import Vectors
+
+# Forgetting is never done on the classifier's word alone. It must agree, though.
+_FORGET = regex.compile(
+    r"(?i)(?<!\b(?:\w+n[’']?t|not|never|always|i|i'll|me to|me to just) )"
+    r"\b(?:forget|4get|erase|delete|wipe|scrap|scratch|strike|unhear|disregard)\b"
+    r"|\b(?:never|didn[’']?t) (?:say|said|tell|told|hear|heard|mention|read|see|saw)|off the record"
+    r"|(?<!\bi )\b(?:don[’']?t|do not|didn[’']?t) (?:remember|save|keep|store)\b"
+    r"|(?<![让叫劝]我.{0,4})(?:(?<![别不会])忘掉|(?<![别不要会我])忘[了记](?=[吧它这那我刚]|\W|$)"
+    r"|[当當][我你].{0,3}[没沒]|[当當][没沒]|[删刪][了掉除]|[别不]要?记(?!得)|[清抹][除掉]|(?<![他她].{0,4})撤回)"
+)
+# With these, it need not agree.
+_PLAIN = regex.compile(
+    r"(?i)\b(?:forget|pretend|delete|erase)\b.{0,20}\bi (?:\w+ )?(?:said|told|mentioned)\b|\bdisregard th"
+    r"|(?:from|out of) your (?:memory|mind)|rather you didn"
+    r"|[没沒][说說].{0,4}忘|忘掉|把.{1,14}忘了|记忆里|不该[说讲]"
+)
+# "Did you forget?" and "don't you dare forget" ask for the opposite.
+_NOT_ASKING = regex.compile(
+    r"(?i)\b(?:did|how (?:could|can|did)|why (?:did|do|would)|do|have|if) (?:you|u) (?:\w+ ){0,2}forget"
+    r"|(?:n[’']?t|\bdont|\bnot|\bnever) (?:(?:you|u|ever|dare|go and|to) ){1,3}forget"
+    r"|(?:是不是|(?<!能)不能|不许|不准|不可以|怎么|千万别|居然|竟然|不会).{0,6}忘"
+)
+_SHRUG = regex.compile(r"(?i)\bforget (?:about )?it\b")
+_SURE, _SURE_IF_PLAIN, _SURE_IF_A_SHRUG = 0.3, 0, 0.8
+_OBJECT = regex.compile(
+    r"(?i)\b(?:about|abt|re|regarding|(?:forget|delete|erase|wipe|remember|said|told you)(?= (?:the|my|that i) )"
+    r"|bring up)"
+    r" (?P<thing>(?:(?!\b(?:and|it|i|please|pls|ok|anyway|from)\b(?<!that i))[\w'’ ]){2,60})"
+    r"|关于(?P<thing>\w{1,10}?)的|把(?P<thing>\w{1,14}?)[忘删清]|[说讲提]过?的(?P<thing>\w{1,12})"
+    r"|忘[掉了记](?P<thing>\w{2,14})|(?P<thing>\w{1,8}?)(?:的|那[件个])事"
+)
+# The words of the request itself, which do not name the thing.
+_ASKING = content_words(
+    "forget 4get erase delete wipe scrap scratch strike unhear disregard pretend hear mention read see please "
+    "pls plz remember save keep store record memory mind brain seriously ever earlier bring talk part whole "
+    "everything anything shouldnt nvm nevermind rather favour promise let act happen word private kindly dear "
+    "sure bit business message"
+)
+_ASKING_IN_CHINESE = regex.compile(
+    r"算了|[就你]?[当當]|什么都|[没沒]有?[说說听聽看讲講提][过過见見到]?|忘[了掉记]|[删刪][了掉除]|[别不]要?再?[记提][着住起]?"
+    r"|[刚剛][才刚]?|之前|上次|那天|前几天|[跟和对]你|告诉你|[说說讲]过?的?|[那这][件个句些段条]|事[情儿]?|话|求你|请"
+    r"|好不好|行不行|拜托|记忆|一切|以后|[把给我你的吧啊就]"
+)
+_JUST_SAID = regex.compile(
+    r"(?i)\b(?:said|say|forget|told (?:you|u)|hear|read) (?:all (?:of )?)?(?:that|this)\b(?! (?:i|my)\b)"
+    r"|\bjust (?:said|told)|[刚剛]"
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    # Where in the message it is asked.
+    start: int
+    end: int
+    # What it names, such as "my brother", and its embedding. Empty for "forget that".
+    thing: str = ""
+    vector: Vectors | None = None
+    is_about_the_last_thing: bool = False
+
+
+def cue_in(text: str) -> regex.Match[str] | None:
+    return None if _NOT_ASKING.search(text) else _FORGET.search(text)
+
+
+def request_in(text: str, odds_of_forget: Callable[[str], float]) -> Request | None:
+    for sentence in own_sentences(text):
+        if not (cue := cue_in(sentence.text)):
+            continue
+        is_plain, is_shrug = _PLAIN.search(sentence.text), _SHRUG.search(sentence.text)
+        if is_shrug and not is_plain and len(text) < 24:
+            continue  # "Forget it" alone means "never mind".
+        least = _SURE_IF_PLAIN if is_plain else _SURE_IF_A_SHRUG if is_shrug else _SURE
+        reach = 80 if sentence.text.isascii() else 24
+        near = sentence.part(max(cue.start() - reach // 2, 0), min(cue.end() + reach, len(sentence.text)))
+        asking = [near] if is_shrug else [near, *phrases(near)]
+        if any(_FORGET.search(part.text) and odds_of_forget(part.text) >= least for part in asking):
+            thing = _thing(text[max(sentence.start + cue.start() - reach // 2 - 10, 0) : near.end], cue[0])
+            return Request(near.start, near.end, thing, None, bool(_JUST_SAID.search(near.text)))
+    return None
+
+
+def telling_words(text: str) -> set[str]:
+    """The words that could give a secret away."""
+    return (content_words(_ASKING_IN_CHINESE.sub(" ", text)) | roles_in(text)) - _ASKING
+
+
+def _thing(text: str, cue: str) -> str:
+    """The name nearest to the word for forgetting."""
+    place = text.find(cue)
+    for found in sorted(_OBJECT.finditer(text), key=lambda found: abs(found.start() - place)):
+        thing = _ASKING_IN_CHINESE.sub(" ", found["thing"]).strip()
+        if telling_words(thing) or (thing and not thing.isascii()):
+            return thing
+    return ""
