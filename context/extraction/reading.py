@@ -25,6 +25,7 @@ from context.extraction.statements import (
 from context.extraction.subjects import content_words, last_person_in, subject_of
 from context.extraction.verdicts import LEANS, is_about_another, verdict_on
 from context.extraction.wording import dated, new_fact, noted, type_of, with_slot
+from memory.language.scripts import is_chinese
 from memory.language.terms import terms
 from memory.memories.facts import Fact
 from memory.memories.topics import topic_of
@@ -32,6 +33,8 @@ from memory.search.models import Topic
 
 # How sure the classifier must be to store a fact: with an embedding model, and by words alone.
 _SURE, _SURE_BY_WORDS = 0.68, 0.78
+# In Chinese it is bolder, and as often wrong at a higher figure.
+_MORE_IN_CHINESE = 0.12
 # A long statement is also judged phrase by phrase, which gives chance more tries.
 _PHRASE_DOUBT = 0.1
 _NOT_MEANT, _SURELY_NOT_MEANT = ("joke", "supposition", "quotation"), 0.6
@@ -124,6 +127,8 @@ class _UserMessage:
         self.workspace_id = message.conversation.character.workspace_id
         self.today = message.sent_at.astimezone(message.conversation.zone).date()
         self.sure = _SURE if judge.uses_meaning else _SURE_BY_WORDS
+        if is_chinese(text):
+            self.sure += _MORE_IN_CHINESE
 
     def read(self) -> Reading:
         reading, said = Reading(forget=self._request_to_forget()), statements(self.text)

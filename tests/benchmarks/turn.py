@@ -48,17 +48,15 @@ def main():
     questions = [question for data in chats for question, _ in answerable(data)][::3]
     with fresh_service(embedded=True, HUMANLIKE_EMBEDDINGS="") as service:
         api, endless = service.start().api(), itertools.cycle(texts)
-        fill(api.chat("seed", user="seed"), endless, len(texts))
+        # The first user has each text once, and is learnt from. Learning from the repeats would take hours.
+        fill(api.chat("seed", user="u0"), endless, len(texts))
         api.settle(3600)
         service.crash()
         service.env["HUMANLIKE_EMBEDDINGS"] = "off"
-        service.start()
-        others = [1000] * ((options.total - sum(options.scopes) - len(texts)) // 1000 + 1)
-        for number, size in enumerate([*options.scopes, *others]):
-            # The first scope is learnt from, as a real one would be. For the rest, that would take hours.
-            api.character(extract_memories=number == 0)
+        service.start().api().character(extract_memories=False)
+        others = [1000] * ((options.total - sum(options.scopes)) // 1000)
+        for number, size in enumerate([options.scopes[0] - len(texts), *options.scopes[1:], *others]):
             fill(api.chat(f"c{number}", user=f"u{number}"), endless, size)
-            api.settle(3600)
         api.character(extract_memories=True)
         service.crash()
         copy_vectors(service)
