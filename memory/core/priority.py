@@ -14,6 +14,7 @@ _LONGEST_WAIT = 0.1
 _PAUSE, _LONGEST_PAUSE = 0.02, 0.5
 _threads: set[int] = set()
 _turns: set[int] = set()
+_last_turn = [0.0]
 _cleared = threading.Condition()
 
 
@@ -47,11 +48,13 @@ def turn_priority() -> Iterator[None]:
     try:
         yield
     finally:
+        _last_turn[0] = time.monotonic()
         _turns.discard(threading.get_ident())
 
 
 def yield_to_turns() -> None:
     """For background work, between its steps and outside any transaction. Under a flood, it slows and goes on."""
     deadline = time.monotonic() + _LONGEST_PAUSE
-    while _turns and threading.get_ident() not in _turns and time.monotonic() < deadline:
+    # One turn often follows another at once.
+    while (now := time.monotonic()) < deadline and (_turns or now < _last_turn[0] + _PAUSE):
         time.sleep(_PAUSE)

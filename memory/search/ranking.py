@@ -96,7 +96,7 @@ class Ranking:
 
     def explain(self, row: int) -> Hit:
         """The hit for a row of the corpus that the ranking knew."""
-        return self.hit(int((self.timeline.rows == row).argmax()))
+        return self.hit(int(self.timeline.place_of[row]))
 
     def hit(self, place: int) -> Hit:
         why: dict[str, Any] = {
