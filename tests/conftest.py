@@ -138,8 +138,8 @@ def talk(chat):
 
 @pytest.fixture
 def default_models(settings):
-    if not os.environ.get("TEST_DOWNLOADS"):
-        pytest.skip("Set TEST_DOWNLOADS=1 to download the models.")
+    if os.environ.get("TEST_DOWNLOADS") != "all":
+        pytest.skip("Set TEST_DOWNLOADS=all to download both models.")
     settings.HUMANLIKE_EMBEDDINGS = "auto"
     for language, text in (("en", "Hello"), ("zh", "你好")):
         get_backend(text).load()
