@@ -88,14 +88,13 @@ def sweep(now: datetime) -> None:
 
 def catch_up() -> None:
     """Queues messages that an earlier release stored, or that were read while the embedding model was away."""
-    if is_fitting() or Message.objects.filter(awaits_extraction=True)[_BATCH:].exists():
+    queued, behind = (Message.objects.filter(waiting) for waiting in backlogs())
+    if is_fitting() or queued[_BATCH:].exists():
         return
-    behind = Message.objects.filter(extracted_with__lt=best_method(), awaits_extraction=False)
+    oldest = behind.order_by("extracted_with", "pk").values_list("conversation", "pk", "extracted_with")
     by_conversation = defaultdict(list)
-    for row in behind.order_by("extracted_with", "pk").values_list("conversation", "pk", "extracted_with")[
-        :_CATCH_UP
-    ]:
-        by_conversation[row[0]].append(row[1:])
+    for conversation_id, pk, method in oldest[:_CATCH_UP]:
+        by_conversation[conversation_id].append((pk, method))
     for conversation_id, rows in by_conversation.items():
         with transaction.atomic():
             if conversation := lock_if_exists(conversation_id):

@@ -39,9 +39,10 @@ def store_findings(
     ]
     kept = {row.memory_id for row in settled}
     redact = redactor(conversation.character.workspace_id)
+    redacted = redact(message.text)
     for finding in findings:
         # Half of a secret would slip past its rule.
-        is_cut_in_a_secret = redact(finding.fact.quote) not in redact(message.text)
+        is_cut_in_a_secret = redact(finding.fact.quote) not in redacted
         if not is_cut_in_a_secret and not any(overlaps(finding.fact.quote, row) for row in settled):
             kept.add(memory.pk if (memory := store(conversation, message, finding)) else 0)
     if replacing and (outdated := [row.pk for row in stored if row.memory_id not in kept]):
