@@ -7,10 +7,11 @@ from typing import Any
 from celery import Celery
 from celery.concurrency.base import BasePool, apply_target
 from celery.concurrency.thread import ApplyResult  # type: ignore[attr-defined]
+from django.conf import settings
 from django.db import close_old_connections
 
 # Each queue has its own threads. Webhooks and drafts mostly wait, so they get many.
-THREADS = {"chunks": 2, "webhooks": 32, "drafts": 32, "reading": 2, "slow": 3}
+THREADS = {"chunks": 2, "webhooks": 32, "drafts": settings.HUMANLIKE_LLM_DRAFTS, "reading": 2, "slow": 3}
 _QUEUES = {
     "replies.send_due": "chunks",
     "replies.end_due_turns": "chunks",
