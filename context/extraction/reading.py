@@ -11,6 +11,7 @@ from context.extraction.forget_requests import Request, request_in
 from context.extraction.judges import Judge
 from context.extraction.labels import NEWS, TYPES, label_of
 from context.extraction.plain_facts import facts_in
+from context.extraction.secrets import safe_to_cut
 from context.extraction.statements import (
     FIRST_PERSON,
     TAKEN_BACK,
@@ -29,6 +30,7 @@ from memory.language.scripts import is_chinese
 from memory.language.terms import terms
 from memory.memories.facts import Fact
 from memory.memories.topics import topic_of
+from memory.redaction.rules import Redactor
 from memory.search.models import Topic
 
 # How sure the classifier must be to store a fact: with an embedding model, and by words alone.
@@ -80,21 +82,30 @@ class Reading:
     forget: Request | None = None
 
 
-def read_message(message: Message, around: Surroundings, judge: Judge | None) -> Reading:
+def read_message(message: Message, around: Surroundings, judge: Judge | None, redact: Redactor) -> Reading:
+    text = safe_to_cut(message.text, redact)
     if message.role == Role.CHARACTER:
-        return _read_character(message, judge) if judge else Reading()
-    text = message.text
+        reading = _read_character(message, text, judge) if judge else Reading()
+    else:
+        reading = _read_user(message, text, around, judge, redact)
+    # A gist is a place in the stored text.
+    return reading if text == message.text else replace(reading, gist=None)
+
+
+def _read_user(
+    message: Message, text: str, around: Surroundings, judge: Judge | None, redact: Redactor
+) -> Reading:
     if around.after and around.after.role == Role.USER and TAKEN_BACK.match(around.after.text):
         said = own_sentences(text)
         text = text[: said[-1].start] if said else ""
     if not judge:
         today = message.sent_at.astimezone(message.conversation.zone).date()
         return Reading([Finding(dated(_labelled(fact, None), today)) for fact in facts_in(text, today)])
-    return _UserMessage(message, text, around, judge).read()
+    return _UserMessage(message, text, around, judge, redact).read()
 
 
-def _read_character(message: Message, judge: Judge) -> Reading:
-    sentences = own_sentences(message.text)
+def _read_character(message: Message, text: str, judge: Judge) -> Reading:
+    sentences = own_sentences(text)
     said = [
         clause for sentence in sentences[:40] for clause in clauses(sentence) if size_of(clause.text) >= 3
     ]
@@ -107,7 +118,7 @@ def _read_character(message: Message, judge: Judge) -> Reading:
     ]
     whole = [sentence for sentence in sentences if kept[0] <= sentence.sentence <= kept[-1]]
     is_promise = any(found["promise"] >= min(salience, 0.6) for found in odds)
-    gist = Statement(message.text[whole[0].start : whole[-1].end], whole[0].start)
+    gist = Statement(text[whole[0].start : whole[-1].end], whole[0].start)
     label = max(TYPES, key=odds[ratings.index(salience)].__getitem__)
     return Reading([], gist, salience, Topic.OWN_PROMISE if is_promise else topic_of(TYPES[label]))
 
@@ -122,8 +133,10 @@ class _Judged:
 
 
 class _UserMessage:
-    def __init__(self, message: Message, text: str, around: Surroundings, judge: Judge) -> None:
-        self.text, self.before, self.judge = text, around.before, judge
+    def __init__(
+        self, message: Message, text: str, around: Surroundings, judge: Judge, redact: Redactor
+    ) -> None:
+        self.text, self.before, self.judge, self.redact = text, around.before, judge, redact
         self.workspace_id = message.conversation.character.workspace_id
         self.today = message.sent_at.astimezone(message.conversation.zone).date()
         self.sure = _SURE if judge.uses_meaning else _SURE_BY_WORDS
@@ -215,16 +228,11 @@ class _UserMessage:
             return ""
         if FIRST_PERSON.search(statement.text) and len(content_words(statement.text)) > 1:
             return ""
-        if (
-            not self.before
-            or self.before[0].role != Role.CHARACTER
-            or not (asked := questions(self.before[0].text))
-        ):
+        before = safe_to_cut(self.before[0].text, self.redact) if self.before else ""
+        if not before or self.before[0].role != Role.CHARACTER or not (asked := questions(before)):
             return ""
         # "When is it?" is about whatever of the user's was named last.
-        about = (
-            [] if content_words(asked[-1].text) else _YOURS.findall(self.before[0].text[: asked[-1].start])
-        )
+        about = [] if content_words(asked[-1].text) else _YOURS.findall(before[: asked[-1].start])
         return f"{about[-1]}… {asked[-1].text}" if about else asked[-1].text
 
     def _kept(self, judged: list[_Judged]) -> list[_Judged]:
@@ -271,7 +279,9 @@ class _UserMessage:
         if person := last_person_in(self.text[max(statement.start - _NEARBY, 0) : statement.start]):
             return person, []
         for said in self.before[:6] if statement.start < _NEARBY else ():
-            if said.role == Role.USER and (person := last_person_in(said.text[-_NEARBY:])):
+            if said.role == Role.USER and (
+                person := last_person_in(safe_to_cut(said.text, self.redact)[-_NEARBY:])
+            ):
                 return person, [said]
         return "", []
 

@@ -23,6 +23,7 @@ from memory.core import jobs
 from memory.core.db.queries import batches, count_backlog
 from memory.core.priority import yield_to_turns
 from memory.memories.facts import Fact
+from memory.redaction.rules import Redactor, redactor
 from memory.search import backlog
 from memory.search.documents import rate_documents
 from memory.search.scopes import lock_memories
@@ -148,9 +149,10 @@ def _extract_from(conversation_id: int, window: list[Message]) -> None:
         ).values_list("pk", flat=True)
     )
     quiet: list[_Read] = []
+    redact = redactor(window[0].conversation.character.workspace_id)
     for place in places:
         yield_to_turns()
-        read = _read(window, place)
+        read = _read(window, place, redact)
         message, reading = read.message, read.reading or Reading()
         is_retraction = message.role == Role.USER and TAKEN_BACK.match(message.text)
         if not (
@@ -173,7 +175,7 @@ def _extract_from(conversation_id: int, window: list[Message]) -> None:
         _store(conversation_id, quiet)
 
 
-def _read(window: list[Message], place: int) -> _Read:
+def _read(window: list[Message], place: int, redact: Redactor) -> _Read:
     message = window[place]
     said = message.document
     # In a group, another user's words are no part of this one's facts.
@@ -191,7 +193,7 @@ def _read(window: list[Message], place: int) -> _Read:
     # A bare "34" is in the language of its question.
     judge, method = judge_for(message.text if _LETTER.search(message.text) or not before else before[0].text)
     try:
-        return _Read(message, around, read_message(message, around, judge), method)
+        return _Read(message, around, read_message(message, around, judge, redact), method)
     except ModelLost:
         raise
     except Exception:
@@ -224,7 +226,7 @@ def _store(conversation_id: int, batch: list[_Read], changes_memories: bool = Fa
             raise
         except Exception:
             logger.exception("Storing what message %d says failed, and it is skipped.", message.pk)
-        if reading.gist or message.document.salience:
+        if reading.salience or message.document.salience:
             message.document.topic, message.document.salience = reading.topic, reading.salience
             rated.append(message.document)
         gist = (reading.gist.start, reading.gist.end) if reading.gist else (None, None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 
 from django.db.models import QuerySet
 
@@ -18,7 +18,6 @@ from memory.language.dates import periods
 from memory.memories.facts import Fact, audience_of, end, learn, reworded, withdraw_evidence
 from memory.memories.models import Evidence, Memory
 from memory.memories.topics import SUMMARY
-from memory.redaction.rules import redactor
 from memory.search.scopes import lock_memories
 
 # How many known facts a new one is compared with, latest first.
@@ -38,12 +37,8 @@ def store_findings(
         row for row in stored if row.by_model or is_touched(row.memory) or _is_not_found_again(row, findings)
     ]
     kept = {row.memory_id for row in settled}
-    redact = redactor(conversation.character.workspace_id)
-    redacted = redact(message.text)
     for finding in findings:
-        # Half of a secret would slip past its rule.
-        is_cut_in_a_secret = redact(finding.fact.quote) not in redacted
-        if not is_cut_in_a_secret and not any(overlaps(finding.fact.quote, row) for row in settled):
+        if not any(overlaps(finding.fact.quote, row) for row in settled):
             kept.add(memory.pk if (memory := store(conversation, message, finding)) else 0)
     if replacing and (outdated := [row.pk for row in stored if row.memory_id not in kept]):
         withdraw_evidence(conversation.character, Evidence.objects.filter(pk__in=outdated))
@@ -51,35 +46,31 @@ def store_findings(
 
 def store(conversation: Conversation, message: Message, finding: Finding) -> Memory | None:
     """Needs `lock_memories`."""
-    fact, draws_on, corrected = finding.fact, list(finding.draws_on), None
     known = audience_of(conversation.character, message.document).exclude(type=SUMMARY).order_by("-at", "-pk")
     earlier = known.filter(at__lte=message.sent_at)
-    if fact.label == "correction" and not fact.by_model:
-        if not (corrected := _corrected(fact, message, earlier)) and not _stands_alone(fact):
+    if finding.fact.label == "correction" and not finding.fact.by_model:
+        corrected = _corrected(finding.fact, message, earlier)
+        if not corrected and not _stands_alone(finding.fact):
             return None
-        if corrected:
-            fact, draws_on = _with_what_it_corrects(fact, corrected, draws_on)
-    elif fact.slot.startswith(":") and (same := _same_as(fact, known.filter(type=fact.type))):
-        fact = replace(fact, slot=same.slot, value=same.value)
-    ended: list[Memory] = []
-    if fact.label in ENDERS and not corrected:
-        others = earlier.exclude(evidence__document=message.pk)[:_MOST_COMPARED]
-        ended = ended_by(_as_said(fact, message, _LATEST), list(others))
-    if ended and fact.label == "death" and not fact.by_model:
-        fact, draws_on = _with_who_died(fact, ended[0], draws_on)
-    drawn_on = {"evidence__document__in": [other.pk for other in draws_on], "evidence__part_of": None}
-    if draws_on and (
-        lender := known.filter(slot=fact.slot[:200], value=fact.value[:200], **drawn_on).first()
-    ):
+    else:
+        corrected, finding = None, _joining_a_repeat(finding, known)
+    if corrected:
+        finding, ended = _with_what_it_corrects(finding, corrected), [corrected]
+    elif (ended := _ended(finding.fact, message, earlier)) and finding.fact.label == "death":
+        finding = _with_who_died(finding, ended[0])
+    if lender := _lender(finding, known):
         # One message cannot both state a fact and only lend it words, so the fuller fact takes its place.
-        fact, ended = with_slot(replace(fact, value="")), [*ended, lender]
-    parts = [cite(other) for other in draws_on if other.pk != message.pk]
-    if not (memory := learn(conversation.character, fact, cite(message), parts)):
+        finding = replace(finding, fact=with_slot(replace(finding.fact, value="")))
+        ended = ended if corrected else [*ended, lender]
+    parts = [cite(other) for other in finding.draws_on if other.pk != message.pk]
+    if not (memory := learn(conversation.character, finding.fact, cite(message), parts)):
         return None
-    pairs = [(old, memory) for old in ([corrected] if corrected else ended)]
     # History can arrive in any order.
-    for news in known.filter(at__gt=message.sent_at, label__in=ENDERS - {"correction"})[:_MOST_COMPARED]:
-        pairs += [(memory, news)] if ended_by(news, [memory]) else []
+    later = known.filter(at__gt=message.sent_at, label__in=ENDERS - {"correction"})[:_MOST_COMPARED]
+    pairs = [
+        *((old, memory) for old in ended),
+        *((memory, news) for news in later if ended_by(news, [memory])),
+    ]
     if pairs:
         end(pairs)
     return memory
@@ -87,10 +78,20 @@ def store(conversation: Conversation, message: Message, finding: Finding) -> Mem
 
 def withdraw_unsaid(conversation: Conversation, message: Message, text: str) -> list[int]:
     """Before an edit. A fact stays if the new text still states it. Returns the other messages that lost one."""
-    today = message.sent_at.astimezone(conversation.zone).date()
+    claims = list(claims_of(message).filter(by_model=False).select_related("memory"))
+    unsaid = Evidence.objects.filter(document=message.pk)
+    if claims:
+        unsaid = unsaid.exclude(
+            pk__in=_still_said(claims, text, message.sent_at.astimezone(conversation.zone).date())
+        )
+    return withdraw_evidence(conversation.character, unsaid)
+
+
+def _still_said(claims: Sequence[Evidence], text: str, today: date) -> list[int]:
+    """Those that are now said in other words are given the new ones."""
     plain = {(fact.slot[:200], fact.value[:200]): fact for fact in facts_in(text, today)}
     quotes, still_said = {statement.text for statement in statements(text)}, []
-    for row in claims_of(message).filter(by_model=False).select_related("memory"):
+    for row in claims:
         fact = plain.get((row.memory.slot, row.memory.value))
         if row.quote in quotes or (fact and fact.quote == row.quote):
             still_said.append(row.pk)
@@ -99,8 +100,7 @@ def withdraw_unsaid(conversation: Conversation, message: Message, text: str) -> 
             row.save()
             still_said.append(row.pk)
             reworded(row.memory)
-    unsaid = Evidence.objects.filter(document=message.pk).exclude(pk__in=still_said)
-    return withdraw_evidence(conversation.character, unsaid)
+    return still_said
 
 
 def cite(message: Message) -> Evidence:
@@ -135,11 +135,37 @@ def _is_not_found_again(evidence: Evidence, findings: Sequence[Finding]) -> bool
     return not (evidence.quote or is_twin or any(f.fact.slot[:200] == evidence.memory.slot for f in findings))
 
 
-def _as_said(fact: Fact, message: Message, pk: int) -> Memory:
+def _as_said(fact: Fact, message: Message) -> Memory:
     """Not saved. The stored memory may have other words, or be a repeat from another day."""
     return Memory(
-        pk=pk, content=fact.wording, label=fact.label, at=message.sent_at, structured_data=fact.data
+        pk=_LATEST, content=fact.wording, label=fact.label, at=message.sent_at, structured_data=fact.data
     )
+
+
+def _ended(fact: Fact, message: Message, earlier: QuerySet[Memory]) -> list[Memory]:
+    if fact.label not in ENDERS:
+        return []
+    others = earlier.exclude(evidence__document=message.pk)[:_MOST_COMPARED]
+    return ended_by(_as_said(fact, message), list(others))
+
+
+def _lender(finding: Finding, known: QuerySet[Memory]) -> Memory | None:
+    """The same fact, if a message that this one draws on has stated it."""
+    if not finding.draws_on:
+        return None
+    return known.filter(
+        slot=finding.fact.slot[:200],
+        value=finding.fact.value[:200],
+        evidence__document__in=[other.pk for other in finding.draws_on],
+        evidence__part_of=None,
+    ).first()
+
+
+def _joining_a_repeat(finding: Finding, known: QuerySet[Memory]) -> Finding:
+    fact = finding.fact
+    if fact.slot.startswith(":") and (same := _same_as(fact, known.filter(type=fact.type))):
+        return replace(finding, fact=replace(fact, slot=same.slot, value=same.value))
+    return finding
 
 
 def _same_as(fact: Fact, known: QuerySet[Memory]) -> Memory | None:
@@ -162,7 +188,7 @@ def _same_as(fact: Fact, known: QuerySet[Memory]) -> Memory | None:
 
 def _corrected(fact: Fact, message: Message, earlier: QuerySet[Memory]) -> Memory | None:
     before = earlier.exclude(slot=fact.slot).exclude(evidence__forgotten=True)
-    candidates, news = list(before[:_MOST_COMPARED]), _as_said(fact, message, 0)
+    candidates, news = list(before[:_MOST_COMPARED]), _as_said(fact, message)
     wrong = replaced_words(fact.quote)
     if holders := [old for old in candidates if any(mentions(old.content, word) for word in wrong)]:
         return next(iter(ended_by(news, holders)), None if _stands_alone(fact) else holders[0])
@@ -189,23 +215,23 @@ def _source_of(memory: Memory) -> Evidence | None:
     return memory.evidence.filter(part_of=None).select_related("document__message__conversation").last()
 
 
-def _with_who_died(fact: Fact, old: Memory, draws_on: list[Message]) -> tuple[Fact, list[Message]]:
+def _with_who_died(finding: Finding, old: Memory) -> Finding:
     """Once the old fact has ended, nothing else would say that Miso was the cat."""
-    role, source = subject_of(old.content).role, _source_of(old)
-    if subject_of(fact.wording).role or not role or not source:
-        return fact, draws_on
+    fact, role, source = finding.fact, subject_of(old.content).role, _source_of(old)
+    if fact.by_model or subject_of(fact.wording).role or not role or not source:
+        return finding
     spelt = next((name for name in spellings_of(role.split()[-1]) if mentions(old.content, name)), role)
-    return replace(noted(fact, spelt), type=old.type), [*draws_on, source.document.message]
+    return Finding(replace(noted(fact, spelt), type=old.type), [*finding.draws_on, source.document.message])
 
 
-def _with_what_it_corrects(fact: Fact, old: Memory, draws_on: list[Message]) -> tuple[Fact, list[Message]]:
-    fact = replace(fact, type=old.type, importance=importance_of(old.type))
+def _with_what_it_corrects(finding: Finding, old: Memory) -> Finding:
+    fact = replace(finding.fact, type=old.type, importance=importance_of(old.type))
     source = _source_of(old)
     is_denial = NEGATION.search(fact.quote) and subject_of(fact.quote).role
     if is_denial or not source:
-        return fact, draws_on
+        return replace(finding, fact=fact)
     # "No, I meant Porto" means nothing without what it corrects. An old date would only mislead.
     was = source.quote or source.wording
     for period in reversed(periods(was, old.at.date()) if fact.data else []):
         was = f"{was[: period.span[0]]}…{was[period.span[1] :]}"
-    return noted(fact, was, "corrects: ", "更正："), [*draws_on, source.document.message]
+    return Finding(noted(fact, was, "corrects: ", "更正："), [*finding.draws_on, source.document.message])

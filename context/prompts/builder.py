@@ -159,7 +159,7 @@ class _Turn:
             "profile": selection.profile(max(room // 4, tokens // 7)),
             "recalled": selection.by_worth(room),
         }
-        earlier = rolling_summary(retriever, [said.document_id for said in self.said], tokens // 8)
+        earlier = rolling_summary(retriever, [said.document_id for said in self.said], tokens // 8, redact)
         summed_up = {said.document_id for said in earlier}
         offers["recalled"] = [
             o for o in offers["recalled"] if o.score >= RELEVANT or o.document_id not in summed_up
@@ -179,7 +179,7 @@ class _Turn:
             for s in self.said
             if 0 <= (asked[0].at - s.at).total_seconds() < self.sitting_gap and s != asked[0]
         ]
-        rankings = [self.retriever.rank(asked[0].text, now, [said.text[:400] for said in close[:2]])]
+        rankings = [self.retriever.rank(asked[0].text, now, [said.text for said in close[:2]])]
         # The last message of a burst may be only a nudge, and the question before it.
         if len(asked) > 1 and word_count(terms(asked[0].text)) < 2:
             rankings.append(self.retriever.rank(" ".join(said.text for said in reversed(asked[1:])), now, []))

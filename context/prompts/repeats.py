@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import regex
 
+from context.extraction.secrets import giving_away_secrets
 from context.extraction.subjects import content_words
 from context.prompts.sections import Section
 from context.prompts.selection import Offer, Selection
@@ -62,7 +63,8 @@ class Shown:
         # What made a message match makes the memories that came from it match too.
         behind = {source.memory_document for sources in self._sources.values() for source in sources}
         self._memories = selection.offers_for(behind)
-        self._found = {**found, **recollect(sorted((ids | self._memories.keys()) - found.keys()))}
+        unread = (ids | self._memories.keys()) - found.keys()
+        self._found = {**found, **recollect(sorted(unread - giving_away_secrets(unread, redact)))}
 
     def of(self, offers: Sequence[Offer]) -> list[Recollection]:
         shown: list[Recollection | None] = []
@@ -84,7 +86,7 @@ class Shown:
         )
 
     def _as_offered(self, offer: Offer) -> Recollection | None:
-        """None if it was deleted since it was ranked."""
+        """None if it was deleted since it was ranked, or gives away a secret."""
         found = self._found.get(offer.document_id)
         return found and replace(found, section=offer.section, score=offer.score, why=offer.why)
 

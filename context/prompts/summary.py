@@ -19,6 +19,7 @@ from context.recall.retriever import Retriever
 from memory.core.cache import cached
 from memory.core.db.prepared import Prepared
 from memory.language.tokens import count_tokens
+from memory.redaction.rules import Redactor
 
 # It moves on in steps, so that most turns find it cached.
 _STEP = 20
@@ -30,7 +31,9 @@ _highlights = Prepared(
 )
 
 
-def rolling_summary(retriever: Retriever, recent_ids: Sequence[int], tokens: int) -> list[Recollection]:
+def rolling_summary(
+    retriever: Retriever, recent_ids: Sequence[int], tokens: int, redact: Redactor
+) -> list[Recollection]:
     columns = retriever.columns
     rows = np.flatnonzero(
         retriever.known & (columns.thread == retriever.conversation.pk) & ~np.isin(columns.id, recent_ids)
@@ -53,7 +56,7 @@ def rolling_summary(retriever: Retriever, recent_ids: Sequence[int], tokens: int
     chosen = rows[[place for place in best if promise[place]]]
     found = recollect(columns.id[chosen].tolist())
     texts = {
-        pk: found[pk].text[highlights.get(pk, slice(2000))]
+        pk: _part(found[pk].text, highlights.get(pk), redact)
         for pk in columns.id[chosen].tolist()
         if pk in found
     }
@@ -73,6 +76,12 @@ def rolling_summary(retriever: Retriever, recent_ids: Sequence[int], tokens: int
             spans, key=lambda span: (span[0] in favoured, found[span[0]].at), reverse=True
         )
     ]
+
+
+def _part(text: str, highlight: slice | None, redact: Redactor) -> str:
+    """It is redacted first, so that no cut splits a secret."""
+    redacted = redact(text)
+    return text[highlight] if highlight and redacted == text else redacted[:2000]
 
 
 def _choose(

@@ -83,12 +83,14 @@ class Query:
 
 def plain_query(workspace_id: int, text: str, words: str, entities: Mapping[str, NDArray[np.intp]]) -> Query:
     """For prose, which has no speakers and no calendar. `words` is the text without the entities' names."""
-    return Query(_weighted(words), _meaning(text[-_MOST_CHARACTERS // 2 :], workspace_id), entities=entities)
+    outgoing = get_backend(text).outgoing(text, workspace_id)
+    return Query(_weighted(words), _meaning(outgoing[-_MOST_CHARACTERS // 2 :]), entities=entities)
 
 
 def understand(text: str, setting: Setting, columns: Columns, known: NDArray[np.bool_]) -> Query:
-    if len(text) > _MOST_CHARACTERS:
-        text = f"{text[: _MOST_CHARACTERS // 2]} {text[-_MOST_CHARACTERS // 2 :]}"
+    # Before any cut, which could leave a part of a secret for an endpoint to see.
+    outgoing = get_backend(text).outgoing(text, setting.workspace_id)
+    is_redacted, text = outgoing != text, _ends_of(text)
     found = periods(text, setting.now.astimezone(setting.zone).date())
     named, speaker = _named_speaker(text, setting, columns, known)
     name_spans, date_spans = [mention.span for mention in named], [period.span for period in found]
@@ -102,16 +104,23 @@ def understand(text: str, setting: Setting, columns: Columns, known: NDArray[np.
         also = [*(name_spans if setting.is_group else ()), *date_spans]
         weights = {term: 0.4 for start, end in also for term in terms(text[start:end])} | weights
     if setting.earlier and not found and _is_follow_up(text, weights):
-        weights = _weighted(_TELLING.sub(" ", " ".join(reversed(setting.earlier))[-400:]), 0.6) | weights
-        topic = f"{' '.join(reversed(setting.earlier))[-400:]} {topic}"
+        earlier = [get_backend(text).outgoing(said, setting.workspace_id)[:400] for said in setting.earlier]
+        before = " ".join(reversed(earlier))[-400:]
+        weights = _weighted(_TELLING.sub(" ", before), 0.6) | weights
+        topic = f"{before} {topic}"
     return Query(
         terms=weights,
-        meaning=_meaning(topic, setting.workspace_id) if weights else None,
+        meaning=_meaning(_ends_of(outgoing) if is_redacted else topic) if weights else None,
         speaker=speaker if named else _by_pronoun(topic, setting, columns),
         spans=[(_midnight(p.start, setting.zone), _midnight(p.end, setting.zone)) for p in found[:8]],
         date_weight=1.0 if is_search else 0.2,
         asks_when=bool(_WHEN.search(text)),
     )
+
+
+def _ends_of(text: str) -> str:
+    half = _MOST_CHARACTERS // 2
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[:half]} {text[-half:]}"
 
 
 def _weighted(text: str, weight: float = 1.0) -> dict[str, float]:
@@ -126,11 +135,11 @@ def _weighted(text: str, weight: float = 1.0) -> dict[str, float]:
     }
 
 
-def _meaning(text: str, workspace_id: int) -> Meaning | None:
+def _meaning(text: str) -> Meaning | None:
     backend = get_backend(text)
     if not (embedder := backend.embedder) or not text.strip() or not embedder.reads(text):
         return None
-    vectors = backend.embed([backend.outgoing(text, workspace_id)])
+    vectors = backend.embed([text])
     return None if vectors is None else Meaning(vectors[0], backend.code, embedder.floor(text))
 
 

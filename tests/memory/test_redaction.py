@@ -2,6 +2,7 @@ import pytest
 
 from memory.embeddings.backend import get_backend
 from memory.search import backlog
+from tests.clients import learn
 from tests.memory.test_embeddings import answer
 from tests.receiver import receiver
 
@@ -73,3 +74,37 @@ def test_no_piece_of_a_secret_gets_out_as_an_id_a_term_or_a_cut(api, novel):
         novel.ask("relevance", current_content=same, candidate_contents=[{"id": 1, **same}]),
     ]
     assert not any(piece in repr(answers).lower() for piece in ("falcon", "live_abc", "live abc", "2345678"))
+
+
+BLOCK = {"patterns": ["(?s)BEGIN SECRET.*END SECRET"]}
+IN_A_BLOCK = (
+    "I work as a baker. BEGIN SECRET\nI live in Zorblat. The vault under the old mill opens to the word Quillfeather "
+    "on every night of the harvest.\nEND SECRET That is all."
+)
+
+
+@pytest.mark.parametrize("rule_comes", ["first", "later"])
+def test_a_secret_of_several_sentences_is_in_no_fact_or_summary(api, chat, talk, rule_comes):
+    api.put(PATH, BLOCK if rule_comes == "first" else {})
+    talk(IN_A_BLOCK, *(f"ok {n}" for n in range(80)))
+    if rule_comes == "later":
+        assert "Zorblat" in repr(chat.context(max_tokens=600))
+        api.put(PATH, BLOCK)
+    for text in ("hello", "Where do I live?", "What opens the vault?"):
+        context = repr(chat.say(text, context={"max_tokens": 600})["context"])
+        assert "baker" in context
+        assert "Zorblat" not in context
+        assert "Quillfeather" not in context
+
+
+def test_an_embeddings_endpoint_gets_no_part_of_a_secret(api, chat, settings):
+    api.put(PATH, BLOCK)
+    with receiver(answer) as endpoint:
+        settings.HUMANLIKE_EMBEDDINGS = endpoint.url
+        get_backend().load()
+        chat.say(f"Lamps. BEGIN SECRET Zorblat {'and so on ' * 300} END SECRET {'and more ' * 200}")
+        chat.say("And what about that?")
+        learn()
+        backlog.embed_backlog()
+    assert "Lamps" in repr([call.json for call in endpoint.calls])
+    assert "Zorblat" not in repr([call.json for call in endpoint.calls])

@@ -16,6 +16,7 @@ from context.extraction.labels import NEWS, TYPES
 from context.extraction.llm import support
 from context.extraction.llm.exchange import Exchange
 from context.extraction.reading import Finding
+from context.extraction.secrets import giving_away_secrets
 from context.extraction.storing import claims_of, is_touched, overlaps, store
 from context.extraction.subjects import content_words
 from context.extraction.wording import dated, new_fact, with_slot
@@ -156,10 +157,10 @@ class FactReading:
             )
         )
         words, room, kept = content_words(" ".join(exchange.texts.values())), known_tokens(), []
-        for memory in sorted(
-            memories.order_by("-at")[:_MOST_KNOWN], key=lambda m: not words & content_words(m.content)
-        ):
-            if (cost := count_tokens(memory.content) + 8) <= room:
+        latest = list(memories.order_by("-at")[:_MOST_KNOWN])
+        secret = giving_away_secrets([memory.document_id for memory in latest], exchange.redact)
+        for memory in sorted(latest, key=lambda m: not words & content_words(m.content)):
+            if memory.document_id not in secret and (cost := count_tokens(memory.content) + 8) <= room:
                 room -= cost
                 kept.append(memory)
         return sorted(kept, key=lambda memory: (memory.at, memory.pk))
