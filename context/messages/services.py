@@ -77,18 +77,23 @@ def find_message(conversation: Conversation, ref: str) -> Message:
         raise Problem.missing("message", ref) from None
 
 
+def replace_text(conversation: Conversation, message: Message, text: str) -> None:
+    """The part of an edit that is in the transcript and the memories. Needs the conversation's lock."""
+    affected = withdraw_unsaid(conversation, message, text)
+    message.document.topic = message.document.salience = message.gist_start = message.gist_end = None
+    save_document(analyse(message.document, text))
+    message.save(update_fields=["gist_start", "gist_end"])
+    Highlight.objects.filter(pk=message.pk).delete()
+    request_extraction([message.pk, *affected])
+
+
 @transaction.atomic
 def edit_message(access: Access, conversation: Conversation, ref: str, text: str) -> Message:
     access.require(Right.WRITE)
     lock_conversation(conversation)
     message = find_message(conversation, ref)
     if message.text != text:
-        affected = withdraw_unsaid(conversation, message, text)
-        message.document.topic = message.document.salience = message.gist_start = message.gist_end = None
-        save_document(analyse(message.document, text))
-        message.save(update_fields=["gist_start", "gist_end"])
-        Highlight.objects.filter(pk=message.pk).delete()
-        request_extraction([message.pk, *affected])
+        replace_text(conversation, message, text)
     return message
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -66,5 +65,8 @@ class ApiClient:
         )
 
     async def forget_cursor(self) -> None:
-        with suppress(Refused):  # Another copy of the bot has done so.
+        try:
             await self.call("DELETE", f"/api/v1/consumers/{quote(self._consumer, safe='')}")
+        except Refused as refusal:
+            if refusal.status != 404:  # With 404, another copy of the bot has done so.
+                raise Stop(f"Humanlike will not delete the bot's consumer. {refusal}") from None

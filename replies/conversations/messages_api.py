@@ -6,11 +6,12 @@ from rest_framework.response import Response
 from context.conversations.views import ConversationBaseView
 from context.messages.bulk import import_history
 from context.messages.serializers import HistoryIn, HistoryOut, MessageEdit, MessageOut
-from context.messages.services import edit_message, find_message, unsend_message
+from context.messages.services import find_message
 from context.messages.types import History
 from memory.core.access.models import Right
 from memory.core.api.serializers import PageQuery
 from memory.core.api.views import list_of, operation, render
+from replies.conversations.messages import edit_message, unsend_message
 from replies.conversations.serializers import MessageIn, TurnOut
 from replies.turns.receive import receive_message
 from replies.turns.types import NewMessage

@@ -41,7 +41,7 @@ class PreviewIn(Content):
 
 class ChunkOut(serializers.Serializer):
     index = serializers.IntegerField()
-    text = serializers.CharField()
+    text = serializers.CharField(help_text="Empty once its message or its reply is deleted.")
     due_at = Time()
     state = serializers.ChoiceField(Chunk.State.values)
     message_id = Unset(source="message_ref")

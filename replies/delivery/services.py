@@ -11,10 +11,12 @@ from context.messages.transcript import remove_messages
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
 from memory.core.db.prepared import insert
+from memory.core.db.sqlite import journal
 from memory.core.errors import Problem, Reason
 from memory.refs import new_ref
 from replies.delivery.models import Chunk, Reply
 from replies.delivery.outbox import outbox_of
+from replies.delivery.sent_chunks import erase_sent
 from replies.delivery.types import NewReply
 from replies.events import log
 from replies.events.models import EventType
@@ -92,7 +94,7 @@ def cancel_replies(access: Access, conversation: Conversation, ref: str | None =
 
 @transaction.atomic
 def retract_reply(access: Access, conversation: Conversation, ref: str) -> None:
-    """Cancels a reply, and takes what it has sent out of the transcript."""
+    """Cancels a reply, and takes back what it has sent. None of its text is kept."""
     access.require(Right.WRITE)
     lock_conversation(conversation)
     reply = find_reply(conversation, ref)
@@ -101,9 +103,11 @@ def retract_reply(access: Access, conversation: Conversation, ref: str) -> None:
         sent = reply.chunks.filter(state=Chunk.State.SENT)
         if message_ids := list(sent.values_list("message_ref", flat=True)):
             remove_messages(conversation, conversation.messages.filter(ref__in=message_ids))
-            sent.update(state=Chunk.State.RETRACTED)
+            erase_sent(conversation, reply.ref, message_ids)
             Reply.objects.filter(pk=reply.pk).update(state=Reply.State.CANCELLED, reason="retracted")
             outbox.emit(EventType.RETRACTED, reply, message_ids=message_ids)
+        reply.chunks.update(text="")
+    transaction.on_commit(journal.empty)
 
 
 def _answered(conversation: Conversation, values: NewReply) -> Message | None:

@@ -8,7 +8,7 @@ from memory.core.api.fields import Time
 from memory.core.api.serializers import PageQuery
 from memory.core.api.views import View, list_of, operation
 from memory.core.errors import Problem, Reason
-from replies.events.consumers import consumers_of
+from replies.events.consumers import consumers_of, delete_consumer
 from replies.events.models import Consumer, EventType
 from replies.events.poll import PollQuery
 
@@ -30,6 +30,7 @@ class EventPageOut(serializers.Serializer):
 class ConsumerOut(serializers.Serializer):
     name = serializers.CharField()
     characters = serializers.SerializerMethodField(help_text="Its filter. Empty for all.")
+    key = serializers.CharField(source="key.prefix", allow_null=True, help_text="The prefix of its key.")
     cursor = serializers.IntegerField()
     reading = serializers.SerializerMethodField()
 
@@ -64,7 +65,6 @@ class ConsumerView(View):
 
     @operation("delete_consumer", Right.WRITE, {204: None})
     def delete(self, request: Request, name: str) -> Response:
-        """Forgets the cursor, so that the next reader of this name starts afresh."""
-        if not consumers_of(self.access).filter(name=name).delete()[0]:
-            raise Problem.missing("consumer", name)
+        """Forgets the cursor, so that the next reader of this name starts afresh. Another key's gets 409."""
+        delete_consumer(self.access, name)
         return Response(status=204)

@@ -8,9 +8,9 @@ from functools import cache
 from typing import Any
 
 from channels.layers import get_channel_layer
+from redis import RedisError
 
 logger = logging.getLogger(__name__)
-_UNREACHABLE = "The channel layer is unreachable, so events are polled for: %s"
 _THIS_PROCESS = secrets.token_hex(8)
 
 
@@ -25,7 +25,7 @@ async def listen(workspace_id: int, woken: asyncio.Event) -> None:
         try:
             await _subscribe(layer, workspace_id, woken)
         except Exception as error:
-            logger.warning(_UNREACHABLE, error)
+            _report(error)
             await asyncio.sleep(1)
 
 
@@ -45,7 +45,14 @@ async def _send(layer: Any, workspace_id: int) -> None:
     try:
         await layer.group_send(f"events.{workspace_id}", {"type": "wake", "from": _THIS_PROCESS})
     except Exception as error:
-        logger.warning(_UNREACHABLE, error)
+        _report(error)
+
+
+def _report(error: Exception) -> None:
+    if isinstance(error, RedisError | OSError):
+        logger.warning("The channel layer is unreachable, so events are polled for: %s", error)
+    else:
+        logger.error("The channel layer failed, so events are polled for.", exc_info=error)
 
 
 @cache

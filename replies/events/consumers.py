@@ -1,17 +1,20 @@
-"""Named consumers. The lease is a row, so it holds across processes and needs no broker."""
+"""Named consumers, each owned by one key. The lease is a row, so it holds across processes with no broker."""
 
 import asyncio
 import secrets
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
+from memory.core.access.keys import live_keys
+from memory.core.access.models import ApiKey, Right
 from memory.core.access.rights import Access
 from memory.core.db import leases
 from memory.core.db.threads import in_thread
+from memory.core.errors import Problem, Reason
 from replies.events import log
 from replies.events.feed import Feed
 from replies.events.models import Consumer
@@ -24,10 +27,65 @@ _STAND_BY_SECONDS = 0.2
 
 
 def consumers_of(access: Access) -> QuerySet[Consumer]:
-    rows = Consumer.objects.filter(workspace=access.workspace_id).order_by("name", "pk")
+    """Those that the key may see. An orphan is left out once its position has been copied."""
+    copies = Consumer.objects.filter(
+        workspace=access.workspace_id,
+        name=OuterRef("name"),
+        characters=OuterRef("characters"),
+        pk__gt=OuterRef("pk"),
+    )
+    return _within_reach(access).filter(Q(key__in=live_keys(access.workspace_id)) | ~Exists(copies))
+
+
+@transaction.atomic
+def delete_consumer(access: Access, name: str) -> None:
+    """Deletes the key's own consumers of this name, and the orphans, from which it would start again."""
+    access.require(Right.WRITE)
+    if not (named := list(_within_reach(access).filter(name=name))):
+        raise Problem.missing("consumer", name)
+    allowed = [consumer.pk for consumer in named if consumer.key_id == access.key_id or consumer.is_orphan]
+    if not allowed:
+        raise _in_use(named[0])
+    Consumer.objects.filter(pk__in=allowed).delete()
+
+
+def _within_reach(access: Access) -> QuerySet[Consumer]:
+    rows = Consumer.objects.filter(workspace=access.workspace_id).select_related("key").order_by("name", "pk")
     if access.characters is None:
         return rows
     return rows.filter(characters__in=[*access.characters, _joined(access.characters)]).exclude(characters="")
+
+
+def _own_consumer(subscription: Subscription, start: int) -> Consumer:
+    """The key's consumer. A new one begins where the last orphan of its name stopped, or else at `start`."""
+    access = subscription.access
+    identity = {
+        "workspace_id": access.workspace_id,
+        "name": subscription.query["consumer"],
+        "characters": _joined(subscription.characters),
+    }
+    named = Consumer.objects.filter(**identity)
+    if own := named.filter(key=access.key_id).first():
+        return own
+    others = list(named.exclude(key=access.key_id).select_related("key").order_by("-pk"))
+    # We cannot tell which key is the bot's. So an orphan is copied, never moved, and any key that existed
+    # before another's copy was made may still have its own.
+    orphan = next((other for other in others if other.is_orphan), None)
+    key = ApiKey.objects.get(pk=access.key_id or 0)
+    for other in others:
+        if not other.is_orphan and (not orphan or other.created_at < key.created_at):
+            raise _in_use(other)
+    defaults = {"cursor": orphan.cursor if orphan else start}
+    return Consumer.objects.get_or_create(defaults, key=key, **identity)[0]
+
+
+def _in_use(consumer: Consumer) -> Problem:
+    assert consumer.key
+    # Short enough for a websocket's close frame.
+    message = (
+        f"It belongs to the key {consumer.key.prefix}. Choose another name, or revoke that key to take over."
+    )
+    return Problem.at("consumer", message, Reason.IN_USE)
 
 
 def free_leases() -> None:
@@ -41,12 +99,7 @@ class ConsumerLease:
         workspace_id, self._after = subscription.access.workspace_id, subscription.query.get("after")
         span = log.span(workspace_id)
         with transaction.atomic():
-            consumer, _ = Consumer.objects.get_or_create(
-                workspace_id=workspace_id,
-                name=subscription.query["consumer"],
-                characters=_joined(subscription.characters),
-                defaults={"cursor": span.newest if self._after is None else self._after},
-            )
+            consumer = _own_consumer(subscription, span.newest if self._after is None else self._after)
             if not is_poll and consumer.cursor >= span.pruned:
                 self._after = None
             self.cursor = max(consumer.cursor, self._after or 0)
@@ -97,7 +150,9 @@ class ConsumerLease:
         if self._after is not None:
             free |= Q(offered__lte=self._after)
         taken = self._lease.acquire(free, offered=None)
-        self.cursor = self._row.get().cursor
+        if (consumer := self._row.first()) is None:
+            raise Problem.missing("consumer", self._subscription.query["consumer"])
+        self.cursor = consumer.cursor
         return taken
 
 

@@ -71,6 +71,9 @@ class Feed:
                 events, dead = await in_thread(self._look, self.newest)
             except DatabaseError as error:
                 logger.warning("Cannot read the event log, and will try again: %s", error)
+            except Exception:
+                # Nothing awaits this task, so its end would leave every reader waiting in silence.
+                logger.exception("Reading the event log failed, and will be tried again.")
             else:
                 self._take(events, dead, complete=True)
                 if len(events) == log.PAGE:

@@ -1,8 +1,9 @@
 from django.db import models
+from django.utils.timezone import now
 from django.utils.translation import gettext_lazy as _
 
 from memory.core import limits
-from memory.core.access.models import Scoped, Workspace
+from memory.core.access.models import ApiKey, Scoped, Workspace
 
 
 class EventType(models.TextChoices):
@@ -13,6 +14,8 @@ class EventType(models.TextChoices):
     EXPIRED = "reply.expired", "reply.expired"
     FAILED = "reply.failed", "reply.failed"
     RETRACTED = "reply.retracted", "reply.retracted"
+    MESSAGE_EDITED = "message.edited", "message.edited"
+    MESSAGE_DELETED = "message.deleted", "message.deleted"
     TURN_READY = "turn.ready", "turn.ready"
     ERASED = "erased", "erased"
 
@@ -73,6 +76,11 @@ class Consumer(Scoped):
     # Its filter, as ids joined by "/". One name under two filters is two consumers:
     # a shared cursor would let each skip the other's events.
     characters = models.TextField(_("characters"), blank=True)
+    # The only key that can move it. Null for one from release 0.1.0, which did not record the key.
+    key = models.ForeignKey(
+        ApiKey, models.CASCADE, null=True, related_name="consumers", verbose_name=_("key")
+    )
+    created_at = models.DateTimeField(_("created"), default=now)
     cursor = models.BigIntegerField(_("cursor"))
     holder = models.CharField(max_length=32, blank=True, default="")
     lease_until = models.DateTimeField(_("held until"), null=True)
@@ -83,8 +91,15 @@ class Consumer(Scoped):
         verbose_name = _("consumer")
         verbose_name_plural = _("consumers")
         constraints = [
-            models.UniqueConstraint(fields=["workspace", "name", "characters"], name="consumer_name")
+            models.UniqueConstraint(
+                fields=["workspace", "name", "characters", "key"], name="consumer_name_and_key"
+            )
         ]
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_orphan(self) -> bool:
+        """No working key owns it."""
+        return self.key is None or self.key.state != "active"

@@ -29,7 +29,8 @@ class StreamQuery(StrictSerializer):
     )
     character = Ref(required=False, help_text="Only this character's events.")
     consumer = Ref(
-        required=False, help_text="The server keeps this name's cursor, and serves one reader at a time."
+        required=False,
+        help_text="The server keeps this name's cursor for this key, and serves one reader at a time.",
     )
 
 

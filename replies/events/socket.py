@@ -2,11 +2,12 @@
 
 import asyncio
 import json
-from contextlib import suppress
+import logging
 from typing import Any
 
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.db import Error as DatabaseError
+from uvicorn.protocols.utils import ClientDisconnected
 
 from memory.core.api.asgi import first_of, problem_from, send_problem
 from memory.core.api.parser import parse_json
@@ -15,6 +16,8 @@ from memory.core.errors import Problem
 from replies.events.consumers import LEASE, ConsumerLease
 from replies.events.feed import Feed, following
 from replies.events.reader import Reader, StreamQuery, Subscription
+
+logger = logging.getLogger(__name__)
 
 
 class EventSocket(AsyncWebsocketConsumer):
@@ -35,13 +38,13 @@ class EventSocket(AsyncWebsocketConsumer):
             if "consumer" in self._subscription.query:
                 self._lease = await in_thread(ConsumerLease, self._subscription)
             cursor = self._lease.cursor if self._lease else await in_thread(self._subscription.start)
+            if self._lease:
+                await self._lease.try_acquire()
         except Exception as error:
             await self.accept()
             await self._fail(error)
             return
         self._sent = self._acknowledged = cursor
-        if self._lease:
-            await self._lease.try_acquire()
         await self.accept()
         self._streaming = asyncio.create_task(self._stream(cursor))
 
@@ -59,8 +62,10 @@ class EventSocket(AsyncWebsocketConsumer):
             self._streaming.cancel()
             await asyncio.wait([self._streaming])
         if self._lease:
-            with suppress(DatabaseError):  # It then lapses by itself.
+            try:
                 await in_thread(self._lease.release)
+            except DatabaseError as error:
+                logger.warning("Cannot release a consumer, so its lease will run out: %s", error)
 
     def _acknowledgement(self, frame: Any) -> int:
         if not isinstance(frame, dict) or set(frame) != {"ack"} or type(frame["ack"]) is not int:
@@ -102,7 +107,7 @@ class EventSocket(AsyncWebsocketConsumer):
                 await in_thread(lease.acknowledge, reader.passed)
 
     async def _fail(self, error: Exception) -> None:
-        if isinstance(error, OSError):  # The client has gone.
+        if isinstance(error, ClientDisconnected):
             return
         problem = problem_from(error)
         if self._streaming and self._streaming is not asyncio.current_task():

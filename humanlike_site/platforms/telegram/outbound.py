@@ -61,6 +61,10 @@ class Outbound:
                 if closed.rcvd and closed.rcvd.code == 4410:
                     logger.warning("The events since the bot last ran are gone, so it goes on from now.")
                     await self.service.forget_cursor()
+                elif closed.rcvd and closed.rcvd.code >= 4000:
+                    logger.warning(
+                        "Humanlike closed the socket, and will be tried again: %s", closed.rcvd.reason
+                    )
             except (OSError, WebSocketException) as error:
                 logger.warning("Humanlike is not answering, and will be tried again: %r", error)
             await asyncio.sleep(1)
