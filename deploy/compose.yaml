@@ -13,6 +13,8 @@ x-humanlike: &humanlike
     HUMANLIKE_ALLOWED_HOSTS: web,${HUMANLIKE_ALLOWED_HOSTS:-}
     HUMANLIKE_PROXIES: 10.0.0.0/8,172.16.0.0/12,192.168.0.0/16
     HUMANLIKE_BACKUP_DIR: /data/backups
+  # The address of a model, such as Ollama's, that runs on the host. Docker on Linux has no such name of its own.
+  extra_hosts: ["host.docker.internal:host-gateway"]
   volumes: [data:/data]
   depends_on:
     postgres: {condition: service_healthy}
@@ -30,6 +32,21 @@ services:
   worker:
     <<: *humanlike
     command: [worker]
+
+  # It starts only with COMPOSE_PROFILES=telegram. It uses the public API, so it gets no database settings.
+  telegram:
+    profiles: [telegram]
+    build: {context: .., dockerfile: deploy/Dockerfile}
+    restart: unless-stopped
+    init: true
+    command: telegram --character "${TELEGRAM_CHARACTER:-}" ${TELEGRAM_FLAGS:-}
+    environment:
+      HUMANLIKE_URL: http://web:8000
+      HUMANLIKE_KEY: ${HUMANLIKE_KEY:-}
+      TELEGRAM_BOT_TOKEN: ${TELEGRAM_BOT_TOKEN:-}
+      TELEGRAM_BOT_API: ${TELEGRAM_BOT_API:-}
+    depends_on:
+      web: {condition: service_healthy}
 
   proxy:
     image: nginx:stable-alpine

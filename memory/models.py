@@ -1,6 +1,6 @@
 from memory.characters.models import Character, Person, Scene
 from memory.core.access.models import ApiKey, Workspace
-from memory.core.llm.models import TokenRate, TokenUsage
+from memory.core.llm.models import ModelSlot, TokenRate, TokenUsage
 from memory.history.models import Change
 from memory.memories.models import Ending, Evidence, Memory
 from memory.redaction.models import Redaction
@@ -16,6 +16,7 @@ __all__ = [
     "Evidence",
     "Interaction",
     "Memory",
+    "ModelSlot",
     "Person",
     "Redaction",
     "Relationship",

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from django.db import InterfaceError, OperationalError
 from django.db.models import Min
 
+from memory.core.llm import slots
 from replies.delivery import alarms
 from replies.delivery.models import Chunk
 from replies.delivery.services import send_due
@@ -33,6 +34,7 @@ def resume(alone: bool) -> None:
     """At start-up: set the alarms again. A process that runs alone also knows that every lease is dead."""
     if alone:
         free_leases()
+        slots.free_all()
         Webhook.objects.update(lease_until=None)
     waiting = Chunk.objects.filter(waiting_in__isnull=False).order_by().values_list("waiting_in")
     for conversation_id, due_at in waiting.annotate(Min("due_at")):

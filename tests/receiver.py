@@ -7,9 +7,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
 @contextmanager
 def receiver(answer=lambda body: 200):
-    """`answer` gets the JSON body, and returns a status, or a status, a JSON body and perhaps headers."""
+    """`answer` gets the JSON body, and returns a status, or a status, a body (JSON, or bytes) and perhaps headers."""
     calls = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -22,7 +26,7 @@ def receiver(answer=lambda body: 200):
             calls.append(
                 SimpleNamespace(body=body, json=json.loads(body), headers=dict(self.headers), status=status)
             )
-            content = json.dumps(content).encode()
+            content = content if isinstance(content, bytes) else json.dumps(content).encode()
             with suppress(OSError):
                 self.send_response(status)
                 self.send_header("content-type", "application/json")
@@ -36,7 +40,7 @@ def receiver(answer=lambda body: 200):
         def log_message(self, *args):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with _Server(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}/hook", calls=calls)

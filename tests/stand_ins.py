@@ -15,6 +15,15 @@ BOT = {"id": 42, "is_bot": True, "first_name": "Mira", "username": "mira_bot"}
 TOKEN = "42:for-tests-only"
 
 
+def completion(content, finish_reason="stop", usage=None, **message):
+    """An HTTP answer for `language_model`."""
+    message = {"role": "assistant", "content": content, **message}
+    return 200, {
+        "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
+        "usage": usage,
+    }
+
+
 @contextmanager
 def language_model():
     """It gives its `answers` in turn, and then the last again: each a text, an HTTP answer, or a function for one."""
@@ -25,8 +34,7 @@ def language_model():
         result = model.answers.pop(0) if model.answers[1:] else model.answers[0]
         result = result(body["messages"]) if callable(result) else result
         if isinstance(result, str):
-            choice = {"index": 0, "message": {"role": "assistant", "content": result}}
-            return 200, {"choices": [choice], "usage": model.usage(body["messages"])}
+            return completion(result, usage=model.usage(body["messages"]))
         return result
 
     with receiver(answer) as server:

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from context.conversations.meta import Meta
 from context.prompts.sections import Section
 from memory.language.dates import MONTHS
-from memory.language.scripts import is_chinese
+from memory.language.scripts import takes_chinese_wording
 
 
 @dataclass(frozen=True)
@@ -127,4 +127,4 @@ CHINESE = PromptStrings(
 
 
 def strings_for(*texts: str) -> PromptStrings:
-    return CHINESE if is_chinese(" ".join(text[:300] for text in texts)) else ENGLISH
+    return CHINESE if takes_chinese_wording(" ".join(text[:300] for text in texts)) else ENGLISH

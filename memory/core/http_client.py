@@ -3,16 +3,25 @@
 import asyncio
 import socket
 import ssl
+import threading
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import httpx2
 from django.conf import settings
 
+from memory.core.db.waiting import in_transaction, release_connection
+
 TIMEOUT_SECONDS = 10.0
 _NAT64 = ip_network("64:ff9b::/96")
 _BODY_BYTES = 64 * 1024
+# A request waits for `check`, so few may do so at once, and not for long.
+_CHECKS_AT_ONCE, _CHECK_SECONDS = 2, 1.0
+_check_threads = ThreadPoolExecutor(_CHECKS_AT_ONCE, "dns")
+_checks = threading.Semaphore(_CHECKS_AT_ONCE)
 
 
 class AddressRefused(Exception):
@@ -54,15 +63,32 @@ def permit(host: str, addresses: Collection[str]) -> None:
             )
 
 
-def resolve(url: httpx2.URL) -> list[str]:
+def resolve(url: httpx2.URL, flags: int = 0) -> list[str]:
     """The addresses to connect to. They are checked and used from one lookup, so DNS cannot swap them."""
     try:
-        answers = socket.getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)
+        answers = socket.getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM, flags=flags)
     except (OSError, UnicodeError) as error:
         raise Unreachable(f"Cannot resolve {url.raw_host.decode()}: {error}") from None
     addresses = list(dict.fromkeys(str(answer[4][0]) for answer in answers))
     permit(url.raw_host.decode(), addresses)
     return addresses
+
+
+def check(url: str) -> None:
+    """Refuses what `post` would refuse, as far as that is known quickly. In a transaction, it does not ask DNS."""
+    target = parse(url)
+    if target.host == "localhost":
+        permit("localhost", ["127.0.0.1"])
+    with suppress(Unreachable):
+        resolve(target, socket.AI_NUMERICHOST)
+        return
+    if in_transaction() or not _checks.acquire(blocking=False):
+        return
+    look_up = _check_threads.submit(resolve, target)
+    look_up.add_done_callback(lambda _: _checks.release())
+    release_connection()
+    with suppress(Unreachable, TimeoutError):
+        look_up.result(_CHECK_SECONDS)
 
 
 @cache

@@ -1,18 +1,21 @@
 """Asks the model for a reply. The request that causes this does not wait for it."""
 
-from datetime import timedelta
+from django.conf import settings
 
 from context.conversations.models import Message
 from memory.core import jobs
 from memory.core.api.fields import rfc3339
+from memory.core.db.queries import count_backlog
 from memory.refs import new_ref
 from replies.delivery.models import Draft, Reply
 from replies.delivery.outbox import Outbox
+from replies.drafting.typing_events import TYPING
 from replies.events.models import EventType
 from replies.pacing import options
 from replies.pacing.models import overrides_of
 
-TYPING = timedelta(seconds=5)
+# For each workspace, beyond those that the model is writing.
+MOST_WAITING = 500
 
 
 def start_draft(outbox: Outbox, message: Message, first_message: int) -> None:
@@ -29,10 +32,21 @@ def start_draft(outbox: Outbox, message: Message, first_message: int) -> None:
         created_at=outbox.now,
     )
     reply.save()
+    ahead = Draft.objects.count()
+    if ahead >= MOST_WAITING and _is_full(conversation.character.workspace_id):
+        reply.detail = (
+            f"{MOST_WAITING} replies already wait for the model. "
+            "Raise HUMANLIKE_LLM_DRAFTS if its server can take more, or use a faster model."
+        )
+        outbox.stop(reply, Reply.State.FAILED, "model_busy")
+        return
     Draft.objects.create(reply=reply, thread=conversation.pk, first_message=first_message, due_at=outbox.now)
-    show_typing(outbox, reply)
-    jobs.enqueue("replies.write_draft", reply.pk)
-
-
-def show_typing(outbox: Outbox, reply: Reply) -> None:
     outbox.emit(EventType.TYPING, reply, until=rfc3339(outbox.now + TYPING))
+    # Otherwise it waits for its turn: each draft that ends starts the next.
+    if ahead < settings.HUMANLIKE_LLM_DRAFTS:
+        jobs.enqueue("replies.write_draft", reply.pk)
+
+
+def _is_full(workspace_id: int) -> bool:
+    drafts = count_backlog(Draft.objects.all(), "reply__conversation__character__workspace", [workspace_id])
+    return bool(drafts >= settings.HUMANLIKE_LLM_DRAFTS + MOST_WAITING)

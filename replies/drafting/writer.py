@@ -1,9 +1,11 @@
 """Has the model write a draft, and turns it into a paced reply or a failure."""
 
 import logging
+import random
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -19,12 +21,18 @@ from context.prompts.builder import Options, context_for_message
 from memory.core import jobs
 from memory.core.access.rights import Access
 from memory.core.db.leases import Lease
-from memory.core.llm import client
-from memory.core.llm.client import Abandoned, ModelError
+from memory.core.db.renewals import Renewals
+from memory.core.db.waiting import release_connection
+from memory.core.llm import client, slots
+from memory.core.llm.client import Abandoned
+from memory.core.llm.errors import CutOff, ModelError
 from memory.core.llm.usage import Spender
+from memory.core.priority import yield_to_delivery, yield_to_turns
+from memory.language.sentences import sentence_ends
+from memory.language.spans import protected
 from replies.delivery.models import Draft, Reply
-from replies.delivery.outbox import EXPIRES_AFTER, Outbox, outbox_of
-from replies.drafting.services import TYPING, show_typing
+from replies.delivery.outbox import Outbox, outbox_of
+from replies.drafting import queue, typing_events
 from replies.pacing import options
 from replies.pacing.models import overrides_of
 from replies.pacing.plan import Step, plan
@@ -32,42 +40,70 @@ from replies.pacing.plan import Step, plan
 logger = logging.getLogger(__name__)
 ATTEMPTS = 3
 _LONGEST_WAIT = 30
-_LEASE = TYPING * 2
+_LEASE = timedelta(seconds=10)
+_renewals = Renewals(Draft, "due_at", "attempts", _LEASE, check_seconds=0.4)
+_starting = threading.Lock()
 
 
 def write_draft(reply_id: int) -> None:
-    row, now = Draft.objects.filter(pk=reply_id), timezone.now()
-    if not (draft := row.select_related("reply").first()):
+    """A task names the draft that caused it, but the one that has waited longest is written first."""
+    if not queue.waiting(timezone.now()).exists():
         return
-    lease = Lease(row, "due_at", _LEASE, holder={"attempts": draft.attempts + 1})
-    if lease.acquire(Q(due_at__lte=now, attempts=draft.attempts)):
-        draft.attempts += 1
-        with suppress(Abandoned):
-            _Writer(draft, lease).write()
+    with ExitStack() as starting:
+        starting.enter_context(_turn_to_start())
+        with slots.take() as has_slot:
+            if not has_slot or not (claim := _claim()):
+                return
+            with suppress(Abandoned):
+                _Writer(*claim, on_started=starting.close).write()
+    queue.remind(timezone.now())
 
 
 def sweep(now: datetime) -> None:
-    overdue = Draft.objects.filter(due_at__lte=now - timedelta(seconds=1)).order_by("due_at")
-    for pk in overdue.values_list("pk", flat=True)[:100]:
-        jobs.enqueue("replies.write_draft", pk, expires=2)
+    queue.sweep(now)
+    typing_events.sweep(now)
+
+
+@contextmanager
+def _turn_to_start() -> Iterator[None]:
+    """Drafts build their prompts one at a time, after turns and chunks. Many at once would take the whole CPU."""
+    release_connection()
+    # One that waits for a remote embedding must not hold up the rest, and they must not all stop waiting together.
+    is_alone = _starting.acquire(timeout=random.uniform(1, 3))
+    try:
+        yield_to_turns()
+        yield_to_delivery()
+        yield
+    finally:
+        if is_alone:
+            _starting.release()
+
+
+def _claim() -> tuple[Draft, Lease] | None:
+    while draft := queue.waiting(timezone.now()).select_related("reply").first():
+        row, attempts = Draft.objects.filter(pk=draft.pk), draft.attempts
+        draft.attempts += 1
+        lease = Lease(row, "due_at", _LEASE, holder={"attempts": draft.attempts})
+        with transaction.atomic():
+            if lease.acquire(Q(due_at__lte=timezone.now(), attempts=attempts)):
+                return draft, lease
+    return None
 
 
 class _Writer:
-    def __init__(self, draft: Draft, lease: Lease) -> None:
+    def __init__(self, draft: Draft, lease: Lease, on_started: Callable[[], None]) -> None:
         self.draft, self.reply = draft, draft.reply
-        self.lease = lease
-        self.shown_at = draft.reply.created_at
+        self.lease, self.on_started = lease, on_started
         self.messages = Message.objects.filter(conversation=draft.thread).select_related(
             "document", "author", "conversation__character"
         )
 
     def write(self) -> None:
-        if timezone.now() - self.reply.created_at > EXPIRES_AFTER:
-            return self._end(Reply.State.EXPIRED, "too_late")
         try:
-            while message := self.messages.filter(ref=self.reply.in_reply_to).first():
-                if self._schedule(message, self._answer(message)):
-                    return None
+            with _renewals.renewing(self.draft.pk, self.draft.attempts):
+                while message := self.messages.filter(ref=self.reply.in_reply_to).first():
+                    if self._schedule(message, self._answer(message)):
+                        return None
         except ModelError as error:
             return self._retry_or_fail(error)
         except (Abandoned, OperationalError, InterfaceError):
@@ -89,21 +125,25 @@ class _Writer:
             meta and replace(meta, now=timezone.now()),
             Options(settings.HUMANLIKE_LLM_CONTEXT, alternate_roles=True),
         )
-        answer = client.complete(
-            context.messages, self._is_wanted, Spender(character.workspace_id, "replies")
-        )
+        self.on_started()
+        answer = self._ask(context.messages, Spender(character.workspace_id, "replies"))
         text = own_words(answer, character.name, message.author_name)
         if not text:
             raise ModelError("model_empty", "The model wrote nothing for the character.")
         return plan(text, options.resolve(overrides_of(character)), lambda: as_keys(meta))
 
+    def _ask(self, prompt: list[dict[str, str]], spender: Spender) -> str:
+        try:
+            return client.complete(prompt, self._is_wanted, spender)
+        except CutOff as error:
+            if not (text := whole_sentences(error.text)):
+                raise
+            logger.warning("Reply %d ends at its last whole sentence: %s", self.reply.pk, error)
+            return text
+
     def _is_wanted(self) -> bool:
-        if (now := timezone.now()) - self.shown_at > TYPING * 0.8:
-            with self._outbox() as outbox:
-                self.lease.renew()
-                show_typing(outbox, self.reply)
-            self.shown_at = now
-        return self.lease.held.exists()
+        _renewals.renew()
+        return _renewals.is_held(self.draft.pk, self.draft.attempts)
 
     def _schedule(self, message: Message, steps: list[Step]) -> bool:
         """False if the message was edited or unsent meanwhile."""
@@ -140,6 +180,11 @@ class _Writer:
                 raise Abandoned
             with outbox_of(conversation) as outbox:
                 yield outbox
+
+
+def whole_sentences(text: str) -> str:
+    """A stop at the very end does not count, since it may be the one in "3.5" or "Dr. Lee"."""
+    return text[: max((end for end in sentence_ends(text, protected(text)) if end < len(text)), default=0)]
 
 
 def own_words(text: str, character: str, user: str) -> str:

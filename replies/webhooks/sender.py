@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from contextlib import suppress
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from standardwebhooks import Webhook as Signer
 
 from memory.core import http_client, metrics
 from memory.core.db.leases import Lease
+from memory.core.db.waiting import release_connection
 from replies.events.log import frame
 from replies.webhooks.models import Dispatch, Webhook
 from replies.webhooks.queue import due, give_up, is_free, remind
@@ -24,6 +26,9 @@ _RETRIES_AT_ONCE = 16
 _LONGEST_BACK_OFF = 60
 # Then the thread goes to the back of the queue, so that one busy webhook cannot keep it.
 _TURN_SECONDS = 600
+# Another process cannot wake a sender, so it also looks for new events: less often, the longer nothing happens.
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.05, 0.5
+_senders: dict[int, "_Sender"] = {}
 
 
 class Outcome(NamedTuple):
@@ -32,44 +37,64 @@ class Outcome(NamedTuple):
 
 
 def send_webhooks(webhook_id: int) -> None:
+    if sender := _senders.get(webhook_id):
+        sender.wake()
+        return
     lease = Lease(Webhook.objects.filter(pk=webhook_id), "lease_until", _LEASE)
     if not lease.acquire(is_free(timezone.now())):
         return
     try:
-        _Sender(webhook_id, lease).run()
+        with asyncio.Runner() as runner:
+            sender = _senders[webhook_id] = _Sender(webhook_id, lease, runner)
+            sender.run()
     finally:
+        _senders.pop(webhook_id, None)
         lease.release()
     # A task for an event that came just now may have found the lease taken.
     remind(timezone.now(), webhook=webhook_id)
 
 
 class _Sender:
-    def __init__(self, webhook_id: int, lease: Lease) -> None:
+    def __init__(self, webhook_id: int, lease: Lease, runner: asyncio.Runner) -> None:
         self.webhook_id, self.lease = webhook_id, lease
+        self.runner, self.loop = runner, runner.get_loop()
         self.flying: dict[asyncio.Task[Outcome], Dispatch] = {}
+        self.woken = asyncio.Event()
 
     def run(self) -> None:
         """The loop runs only while waiting, so the queries in between are ordinary ones."""
-        stop_at = time.monotonic() + _TURN_SECONDS
-        with asyncio.Runner() as runner:
-            http = http_client.client()
-            try:
-                while self._renew_lease():
-                    if time.monotonic() < stop_at:
-                        for dispatch in self._next():
-                            self.flying[runner.get_loop().create_task(_attempt(http, dispatch))] = dispatch
-                    if not self.flying:
-                        break
-                    done, _ = runner.run(
-                        asyncio.wait(self.flying, timeout=0.05, return_when="FIRST_COMPLETED")
-                    )
-                    for task in done:
-                        _record(self.flying.pop(task), task.result())
-            finally:
-                runner.run(http.aclose())
+        stop_at, pause = time.monotonic() + _TURN_SECONDS, _SHORTEST_PAUSE
+        http = http_client.client()
+        try:
+            while self._renew_lease():
+                if time.monotonic() < stop_at:
+                    for dispatch in self._next():
+                        task = self.loop.create_task(_attempt(http, dispatch))
+                        task.add_done_callback(lambda _: self.woken.set())
+                        self.flying[task] = dispatch
+                if not self.flying:
+                    break
+                release_connection()
+                self.runner.run(self._wait(pause))
+                done = [task for task in self.flying if task.done()]
+                for task in done:
+                    _record(self.flying.pop(task), task.result())
+                pause = _SHORTEST_PAUSE if done else min(2 * pause, _LONGEST_PAUSE)
+        finally:
+            self.runner.run(http.aclose())
+
+    def wake(self) -> None:
+        """For other threads. If the loop has just closed, `send_webhooks` is about to look again."""
+        with suppress(RuntimeError):
+            self.loop.call_soon_threadsafe(self.woken.set)
+
+    async def _wait(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.woken.wait(), seconds)
+        self.woken.clear()
 
     def _renew_lease(self) -> bool:
-        """It is asked twenty times a second, and writes only when a third of the lease has gone."""
+        """It writes only when a third of the lease has gone."""
         is_fresh = self.lease.until is not None and self.lease.until - timezone.now() >= _LEASE * 2 / 3
         return is_fresh or self.lease.renew()
 

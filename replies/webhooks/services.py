@@ -1,5 +1,3 @@
-from contextlib import suppress
-
 from django.db import transaction
 
 from memory.core import http_client, limits
@@ -22,8 +20,7 @@ def find_webhook(access: Access, ref: str) -> Webhook:
 def check_url(url: str) -> None:
     """An early answer for the user. The policy is enforced again on every attempt."""
     try:
-        with suppress(http_client.Unreachable):
-            http_client.resolve(http_client.parse(url))
+        http_client.check(url)
     except http_client.AddressRefused as error:
         raise Problem.at("url", str(error), Reason.ADDRESS_REFUSED) from None
 

@@ -175,6 +175,15 @@ def test_a_stale_answer_is_dropped_and_a_draft_survives_a_crash(tmp_path):
         "<think>a<think>b</think>c</think>Hi",
         "[THINK]a[/THINK]H<reasoning>b</reasoning>i",
         "<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>final<|message|>Hi<|return|>",
+        "<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>analysis<|message|>b<|end|>"
+        "<|start|>assistant<|channel|>final <|constrain|>json<|message|>Hi",
+        "<|channel|>commentary<|message|>a<|end|><|start|>assistant<|channel|>final<|message|>Hi",
+        "<|channel|>final<|message|>Hi<|end|><|start|>assistant<|channel|>analysis<|message|>a",
+        "analysisThey greet us.assistantfinalHi",
+        "<|channel>thought\nThey greet me.\n<channel|>Hi<turn|>",
+        "<|channel>thought\n<channel|>Hi",
+        "They greet me.<channel|>Hi",
+        "<|START_THINKING|>a<|END_THINKING|><|START_RESPONSE|>Hi<|END_RESPONSE|>",
     ],
 )
 def test_reasoning_never_reaches_the_user(answer):

@@ -16,8 +16,8 @@ from context.extraction.llm.exchange import Exchange, fitting
 from context.extraction.llm.models import ExtractionCursor
 from memory.core import jobs
 from memory.core.db.leases import Lease
-from memory.core.llm import client
-from memory.core.llm.client import ModelError
+from memory.core.llm import client, slots
+from memory.core.llm.errors import ModelError
 from memory.language.tokens import count_tokens
 
 logger = logging.getLogger(__name__)
@@ -26,35 +26,55 @@ STRETCH = 60
 _LEAD = 4
 # After so many failures in a row, the messages are left to extraction without the model.
 _MOST_FAILURES = 5
+# These come from the messages or the token limit. The same request would be paid for, and fail, again.
+_FINAL = ("model_cut_off", "model_reasoning_limit", "model_filtered", "model_declined")
+# But half of the messages may need a shorter answer, or lack the one that is objected to.
+_FEWER_MAY_HELP = ("model_cut_off", "model_filtered", "model_declined")
+_MOST_HALVINGS = 2
 _Reading = facts.FactReading | summaries.SummaryReading
 
 
 def read(conversation_id: int) -> None:
     """One step, so that a long history takes turns with other conversations."""
-    row = ExtractionCursor.objects.filter(pk=conversation_id)
-    lease = Lease(row, "due_at", timedelta(seconds=2 * settings.HUMANLIKE_LLM_TIMEOUT + 10))
-    if not lease.acquire() or not (cursor := row.first()):
+    if not ExtractionCursor.objects.filter(pk=conversation_id, due_at__lte=timezone.now()).exists():
         return
+    # With no slot, the conversation stays due, and the sweeper comes back to it.
+    with slots.take(in_background=True) as has_slot:
+        has_more = has_slot and _read(conversation_id)
+    if has_more:
+        jobs.enqueue("context.read", conversation_id, expires=2)
+
+
+def _read(conversation_id: int) -> bool:
+    """Whether to go on at once."""
+    row = ExtractionCursor.objects.filter(pk=conversation_id)
+    lease = Lease(row, "due_at", _time_for_request())
+    if not lease.acquire() or not (cursor := row.first()):
+        return False
     try:
-        has_moved = _extract(cursor) | _summarise(cursor)
+        has_moved = _extract(cursor, lease) | _summarise(cursor, lease)
     except ModelError as error:
         logger.warning(
             "The model did not read conversation %d, and will be asked again: %s", cursor.pk, error
         )
         wait = timedelta(seconds=min(max(error.retry_after or 0, 15 * 4**cursor.failures), 3600))
         lease.release(timezone.now() + wait, failures=cursor.failures + 1)
-        return
+        return False
     with transaction.atomic():
         if lock_if_exists(conversation_id) and (cursor := row.first()):
             sitting, is_over = _next_sitting(cursor)
             has_more = is_over or bool(_unextracted(cursor))
             summary_at = sitting[-1].sent_at + _gap(cursor) if sitting and not is_over else None
             lease.release(timezone.now() if has_more else None, failures=0, summary_at=summary_at)
-            if has_more and has_moved:
-                jobs.enqueue("context.read", conversation_id, expires=2)
+            return has_more and has_moved
+    return False
 
 
-def _extract(cursor: ExtractionCursor) -> bool:
+def _time_for_request() -> timedelta:
+    return timedelta(seconds=client.time_limit() + 20)
+
+
+def _extract(cursor: ExtractionCursor, lease: Lease) -> bool:
     if not (new := _ready(_unextracted(cursor))):
         return False
     earlier = _messages(cursor).filter(pk__lte=cursor.extracted_to).reverse()[:_LEAD]
@@ -62,37 +82,63 @@ def _extract(cursor: ExtractionCursor) -> bool:
     other_tokens = count_tokens(facts.INSTRUCTIONS) + facts.known_tokens() + 50
     lead = fitting(lead, settings.HUMANLIKE_LLM_CONTEXT * 9 // 10)[::-1]
     new = fitting(new, other_tokens + sum(count_tokens(said.text[:3000]) + 12 for said in lead))
-    _step(
-        cursor, "extracted_to", new, facts.FactReading(Exchange(cursor.conversation, lead + new), new[0].pk)
-    )
+    _extract_from(cursor, lease, lead, new, _MOST_HALVINGS)
     return True
 
 
-def _summarise(cursor: ExtractionCursor) -> bool:
+def _extract_from(
+    cursor: ExtractionCursor, lease: Lease, lead: list[Message], new: list[Message], halvings: int
+) -> bool:
+    """Whether the cursor is now past them."""
+    reading = facts.FactReading(Exchange(cursor.conversation, lead + new), new[0].pk)
+    error = _ask(cursor, lease, reading)
+    if error and error.reason in _FEWER_MAY_HELP and halvings and (middle := len(new) // 2):
+        # The lead is left out, since it may be what is objected to.
+        return all(
+            _extract_from(cursor, lease, [], half, halvings - 1) for half in (new[:middle], new[middle:])
+        )
+    return _store(cursor, "extracted_to", new, reading, error)
+
+
+def _summarise(cursor: ExtractionCursor, lease: Lease) -> bool:
     sitting, is_over = _next_sitting(cursor)
     if not is_over or _ready(sitting) != sitting:
         return False
-    _step(cursor, "summarised_to", sitting, summaries.SummaryReading(Exchange(cursor.conversation, sitting)))
+    reading = summaries.SummaryReading(Exchange(cursor.conversation, sitting))
+    _store(cursor, "summarised_to", sitting, reading, _ask(cursor, lease, reading))
     return True
 
 
-def _step(cursor: ExtractionCursor, field: str, messages: list[Message], reading: _Reading) -> None:
+def _ask(cursor: ExtractionCursor, lease: Lease, reading: _Reading) -> ModelError | None:
+    """Raises an error that is worth another attempt, and returns one that is not."""
+    lease.renew(_time_for_request())
     try:
         reading.ask()
     except ModelError as error:
-        if cursor.failures + 1 < _MOST_FAILURES:
+        if error.reason not in _FINAL and cursor.failures + 1 < _MOST_FAILURES:
             raise
+        return error
+    return None
+
+
+def _store(
+    cursor: ExtractionCursor, field: str, messages: list[Message], reading: _Reading, error: ModelError | None
+) -> bool:
+    """Whether the cursor moved."""
+    if error:
         logger.error("The model skips %d messages of conversation %d: %s", len(messages), cursor.pk, error)
     with transaction.atomic():
         if not lock_if_exists(cursor.pk):
-            return
+            return False
         seen = {message.pk: message.document.edition for message in reading.messages}
         if seen != dict(Message.objects.filter(pk__in=list(seen)).values_list("pk", "document__edition")):
-            return  # One was edited, unsent or forgotten meanwhile, and the answer may hold its words.
+            # One was edited, unsent or forgotten meanwhile, and the answer may hold its words.
+            return False
         reading.store()
         # An import or an edit may have moved the cursor back meanwhile.
         unmoved = ExtractionCursor.objects.filter(pk=cursor.pk, **{field: getattr(cursor, field)})
-        unmoved.update(**{field: messages[-1].pk})
+        setattr(cursor, field, messages[-1].pk)
+        return bool(unmoved.update(**{field: messages[-1].pk}))
 
 
 def _messages(cursor: ExtractionCursor) -> QuerySet[Message]:

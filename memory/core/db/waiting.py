@@ -13,6 +13,6 @@ def release_connection() -> None:
     """Call it before every wait. PostgreSQL's connection goes back to the pool, and the next query takes another."""
     if in_transaction():
         raise TransactionManagementError("A transaction must not wait on the network.")
-    if not connection.in_atomic_block:
-        # As at the end of a request. SQLite's connection is the thread's own, and stays open.
-        connection.close_if_unusable_or_obsolete()
+    # SQLite's connection is the thread's own, and nobody waits for it.
+    if connection.vendor == "postgresql" and not connection.in_atomic_block:
+        connection.close()

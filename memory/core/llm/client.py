@@ -9,22 +9,19 @@ from typing import Any
 import httpx2
 from django.conf import settings
 
-from memory.core import limits, metrics
-from memory.core.llm.answers import without_reasoning
+from memory.core import metrics
+from memory.core.db.waiting import release_connection
+from memory.core.llm import slots
+from memory.core.llm.completions import Completion
+from memory.core.llm.errors import ModelError, error_of, error_of_page
 from memory.core.llm.usage import Spender, record_usage
 
-_TICK_SECONDS = 0.25
+_TICK_SECONDS = 0.5
+# Ollama unloads a model after five idle minutes, and stops loading it if the client hangs up.
+_IDLE_SECONDS, _TIMEOUTS_TO_LOAD = 240, 5
+_LOADING_PAUSE = 1
+_last_used: dict[str, float] = {}
 _tls = cache(httpx2.create_ssl_context)
-
-
-class ModelError(Exception):
-    """Its text is safe to log. `detail` adds the server's own words, which may quote the prompt."""
-
-    def __init__(self, reason: str, cause: str, said: str = "", retry_after: float | None = 0) -> None:
-        super().__init__(cause)
-        self.reason, self.detail = reason, f"{cause} {said}".strip()[:300]
-        # Seconds, or None if asking again would not help.
-        self.retry_after = retry_after
 
 
 class Abandoned(Exception):
@@ -35,6 +32,13 @@ def is_used_for(task: str) -> bool:
     return bool(settings.HUMANLIKE_LLM_URL) and task in settings.HUMANLIKE_LLM_TASKS
 
 
+def time_limit() -> float:
+    """The seconds that a request would have now. It has more if the model may need loading."""
+    last_used = _last_used.get(settings.HUMANLIKE_LLM_URL)
+    is_loaded = last_used is not None and time.monotonic() - last_used < _IDLE_SECONDS
+    return float(settings.HUMANLIKE_LLM_TIMEOUT * (1 if is_loaded else _TIMEOUTS_TO_LOAD))
+
+
 def complete(
     messages: Sequence[dict[str, str]],
     is_wanted: Callable[[], bool] = lambda: True,
@@ -42,83 +46,85 @@ def complete(
 ) -> str:
     """One attempt. `is_wanted` is asked while waiting: hanging up lets the server stop working on it."""
     began = time.perf_counter()
+    try:
+        completion = Completion(_body_of(_wait_for_response(messages, is_wanted)))
+        if spender:
+            record_usage(spender, messages, completion.content, completion.usage)
+        answer = completion.answer()
+    except ModelError as error:
+        metrics.MODEL_SECONDS.labels(error.reason).observe(time.perf_counter() - began)
+        raise
+    metrics.MODEL_SECONDS.labels("ok").observe(time.perf_counter() - began)
+    return answer
+
+
+def _wait_for_response(messages: Sequence[dict[str, str]], is_wanted: Callable[[], bool]) -> httpx2.Response:
+    release_connection()
     with asyncio.Runner() as runner:
         asking = runner.get_loop().create_task(_ask(messages))
-        # The loop runs only while waiting, so `is_wanted` may use the database.
+        # The loop runs only while waiting, so the database may be used in between.
         while not runner.run(asyncio.wait([asking], timeout=_TICK_SECONDS))[0]:
-            if not is_wanted():
+            slots.renew()
+            wanted = is_wanted()
+            release_connection()
+            if not wanted:
                 raise Abandoned
-    outcome = "ok"
-    try:
-        content = _content_of(body := asking.result())
-        if spender:
-            record_usage(spender, messages, content, body.get("usage"))
-        if not (answer := without_reasoning(content)):
-            raise ModelError("model_empty", "The model's answer was empty.")
-    except ModelError as error:
-        outcome = error.reason
-        raise
-    finally:
-        metrics.MODEL_SECONDS.labels(outcome).observe(time.perf_counter() - began)
-    return answer[: limits.TEXT_LENGTH]
+    return asking.result()
 
 
-async def _ask(messages: Sequence[Any]) -> Any:
-    import openai  # It takes a second, which those who have no model should not pay.
-
-    seconds = settings.HUMANLIKE_LLM_TIMEOUT
-    client = openai.AsyncOpenAI(
-        base_url=settings.HUMANLIKE_LLM_URL,
-        # With none, the package would send OPENAI_API_KEY to whichever server this is.
-        api_key=settings.HUMANLIKE_LLM_KEY or "none",
-        max_retries=0,
-        timeout=None,
-        http_client=httpx2.AsyncClient(verify=_tls()),
+async def _ask(messages: Sequence[dict[str, str]]) -> httpx2.Response:
+    url, key, seconds = settings.HUMANLIKE_LLM_URL, settings.HUMANLIKE_LLM_KEY, time_limit()
+    body = {"model": settings.HUMANLIKE_LLM_MODEL, "messages": messages, **settings.HUMANLIKE_LLM_OPTIONS}
+    headers = {"User-Agent": "Humanlike", "Authorization": f"Bearer {key or 'none'}"}
+    cause = (
+        f"The model gave no answer in {seconds:g} seconds. Raise HUMANLIKE_LLM_TIMEOUT, "
+        "or lower HUMANLIKE_LLM_DRAFTS to the number of requests that its server takes at once."
     )
     try:
-        async with client, asyncio.timeout(seconds):
-            response = await client.chat.completions.with_raw_response.create(
-                model=settings.HUMANLIKE_LLM_MODEL,
-                messages=messages,
-                extra_body=settings.HUMANLIKE_LLM_OPTIONS,
-            )
-            return response.http_response.json()
+        async with (
+            httpx2.AsyncClient(verify=_tls(), headers=headers, timeout=None) as http,
+            asyncio.timeout(seconds),
+        ):
+            while _is_loading(response := await http.post(f"{url}/chat/completions", json=body)):
+                cause = f"The model was still loading after {seconds:g} seconds."
+                await asyncio.sleep(_LOADING_PAUSE)
     except TimeoutError:
-        raise ModelError("model_timeout", f"The model gave no answer in {seconds} seconds.") from None
-    except openai.APIStatusError as error:
-        raise _refusal(error.response, error.body) from None
-    except openai.APIConnectionError:
-        raise ModelError("model_unreachable", "Nothing answers at HUMANLIKE_LLM_URL.") from None
-    except ValueError:
-        return None
+        # One long wait is enough: the next attempt has the usual time.
+        _last_used[url] = time.monotonic()
+        raise ModelError("model_timeout", cause) from None
+    except httpx2.RequestError as error:
+        raise _unreachable(error) from None
+    if response.is_success:
+        _last_used[url] = time.monotonic()
+    return response
 
 
-def _content_of(body: Any) -> str:
-    match body:
-        case {"choices": [{"message": {"content": str(text)}}, *_]}:
-            return text
-        case {"choices": [{"message": {"content": list(parts)}}, *_]}:
-            return "".join(
-                str(p.get("text", "")) for p in parts if isinstance(p, dict) and p.get("type") == "text"
-            )
-        case {"choices": list()}:
-            return ""
-    raise ModelError(
-        "model_error", "The answer is no chat completion. HUMANLIKE_LLM_URL usually ends in /v1."
-    )
+def _is_loading(response: httpx2.Response) -> bool:
+    """llama.cpp answers so until its model is in memory."""
+    return response.status_code == 503 and "Loading model" in response.text
 
 
-def _refusal(response: httpx2.Response, body: Any) -> ModelError:
-    status = response.status_code
-    cause = f"The model's server answered {status}."
-    if status in (401, 403):  # Its words may quote the key.
-        return ModelError("model_refused", f"{cause} Check HUMANLIKE_LLM_KEY.", retry_after=None)
-    said = " ".join(str(body.get("message", "") if isinstance(body, dict) else body or "").split())
-    said = without_reasoning(said.replace(settings.HUMANLIKE_LLM_KEY or "\x00", ""))
-    if status == 404:
-        cause += " Check HUMANLIKE_LLM_MODEL, and that HUMANLIKE_LLM_URL ends in /v1."
-    if status not in (408, 429) and status < 500:
-        return ModelError("model_refused", cause, said, retry_after=None)
+def _unreachable(error: httpx2.RequestError) -> ModelError:
+    if not isinstance(error, httpx2.ConnectError):
+        return ModelError("model_unreachable", "The connection to the model's server broke.", str(error))
+    cause = "Nothing answers at HUMANLIKE_LLM_URL."
+    if error.request.url.host in ("localhost", "127.0.0.1", "::1"):
+        cause += " In a container, this address is the container itself: use host.docker.internal."
+    return ModelError("model_unreachable", cause, str(error))
+
+
+def _body_of(response: httpx2.Response) -> Any:
     wait = response.headers.get("retry-after", "")
-    reason = "model_rate_limited" if status == 429 else "model_error"
-    return ModelError(reason, cause, said, float(wait) if wait.isdecimal() else 0)
+    status, retry_after = response.status_code, float(wait) if wait.isdecimal() else 0
+    try:
+        body = response.json()
+    except ValueError:
+        body = response.text
+    if isinstance(body, str) and body.lstrip().startswith("<") and not response.is_redirect:
+        raise error_of_page(status, body, retry_after)
+    if response.is_success:
+        return body
+    match body:
+        case {"error": error} | [{"error": error}, *_]:
+            raise error_of(status, error, retry_after)
+    raise error_of(status, "" if response.is_redirect else body, retry_after)

@@ -27,3 +27,14 @@ class TokenRate(models.Model):
 
     def __str__(self) -> str:
         return self.model
+
+
+class ModelSlot(models.Model):
+    """The right to have one request open at the model. It is free once `until` has passed."""
+
+    number = models.PositiveIntegerField(primary_key=True)
+    until = models.DateTimeField()
+    holder = models.BigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"slot {self.number}"

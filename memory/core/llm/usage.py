@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models import F, Sum
 
 from memory.core.llm.models import TokenRate, TokenUsage
@@ -22,6 +23,7 @@ class Spender(NamedTuple):
     task: str
 
 
+@transaction.atomic
 def record_usage(spender: Spender, messages: Sequence[dict[str, str]], answer: str, reported: Any) -> None:
     """A server that reports no usage is counted by our estimate."""
     prompt = "\n".join(message["content"] for message in messages)

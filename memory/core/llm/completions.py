@@ -1,0 +1,81 @@
+"""Reads a chat completion: its answer, or why it has none."""
+
+from typing import Any
+
+from memory.core import limits
+from memory.core.llm.answers import has_reasoning, without_reasoning
+from memory.core.llm.errors import CutOff, ModelError, error_of, filtered
+
+# Finish reasons. `model_length` is Mistral's, `abort` and `repetition` are vLLM's, and the longest is DeepSeek's.
+_OUT_OF_TOKENS = ("length", "model_length")
+_BROKEN_OFF = ("error", "abort", "repetition", "insufficient_system_resource")
+
+
+class Completion:
+    def __init__(self, body: Any) -> None:
+        match body:
+            case {"choices": [dict(choice), *_]}:
+                self._choice = choice
+            case {"error": error} if error:
+                raise error_of(200, error)
+            case {"choices": list()}:
+                self._choice = {}
+            case _:
+                cause = "The answer is no chat completion. HUMANLIKE_LLM_URL usually ends in /v1."
+                raise ModelError("model_error", cause)
+        self._error = self._choice.get("error") or body.get("error")
+        self._message, self.usage = _object(self._choice.get("message")), _object(body.get("usage"))
+        self.content = "".join(self._parts("text"))
+
+    def answer(self) -> str:
+        finish, text = self._choice.get("finish_reason"), without_reasoning(self.content)
+        if self._error:
+            raise error_of(200, self._error)
+        if finish == "content_filter":
+            raise filtered()
+        if refusal := self._message.get("refusal") or "".join(self._parts("refusal")):
+            cause = "The model declined to answer. Another model may allow it."
+            raise ModelError("model_declined", cause, str(refusal), retry_after=None)
+        if finish in _BROKEN_OFF:
+            raise ModelError("model_error", f"The model's server broke the answer off ({finish}).")
+        if finish in _OUT_OF_TOKENS:
+            raise self._out_of_tokens(text)
+        if len(text) > limits.TEXT_LENGTH:
+            raise CutOff(text[: limits.TEXT_LENGTH])
+        if not text:
+            what = "had only reasoning" if self._has_reasoned() else "was empty"
+            raise ModelError("model_empty", f"The model's answer {what}.")
+        return text
+
+    def _out_of_tokens(self, text: str) -> ModelError:
+        if not self._has_reasoned():
+            # If the chat template opens the reasoning, then reasoning that is cut off looks like an answer.
+            return CutOff("")
+        if text and text != self._reasoning().strip():
+            return CutOff(text)
+        cause = (
+            "The model's reasoning used up its token limit, and left no answer. "
+            "In HUMANLIKE_LLM_OPTIONS, raise the limit or lower reasoning_effort."
+        )
+        return ModelError("model_reasoning_limit", cause, retry_after=None)
+
+    def _has_reasoned(self) -> bool:
+        return bool(
+            self._reasoning().strip()
+            or self._parts("thinking")
+            or _object(self.usage.get("completion_tokens_details")).get("reasoning_tokens")
+            or has_reasoning(self.content)
+        )
+
+    def _reasoning(self) -> str:
+        return str(self._message.get("reasoning_content") or self._message.get("reasoning") or "")
+
+    def _parts(self, kind: str) -> list[str]:
+        """The content is a text, or a list of parts of several kinds."""
+        content = self._message.get("content")
+        parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
+        return [str(part.get(kind) or "") for part in map(_object, parts) if part.get("type") == kind]
+
+
+def _object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
