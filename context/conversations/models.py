@@ -39,6 +39,9 @@ class Conversation(Scoped):
                 name="direct_has_one_user",
             ),
         ]
+        indexes = [
+            models.Index(fields=["character"], condition=models.Q(is_group=True), name="conversation_groups")
+        ]
 
     def __str__(self) -> str:
         return self.ref

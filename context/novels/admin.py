@@ -100,6 +100,7 @@ class _PartForm(forms.ModelForm):
 class _PartAdmin(ScopedAdmin):
     list_filter: list[Any] = [("novel", ScopedFilter)]
     fixed_fields: tuple[str, ...] = ("novel", "ref")
+    always_sorted = True
 
     def given(self, form: Any) -> dict[str, Any]:
         return {name: value for name, value in form.cleaned_data.items() if name not in ("novel", "ref")}

@@ -20,6 +20,7 @@ class TabAdmin(RecordAdmin):
     list_select_related = ["key"]
     fields = ["key", "url", "paused", "used_at"]
     ordering = ["-used_at"]
+    always_sorted = True
     extra_pages = {"watch": _("Watch")}
 
     @admin.display(description=_("id"))

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from memory.characters.models import Character
 from memory.core import limits
 from memory.core.access.models import Scoped
+from memory.core.db.indexes import rare_values
 
 
 class Tracked(Scoped):
@@ -58,6 +59,10 @@ class Change(Scoped):
                 | models.Q(memory__isnull=False, relationship=None),
                 name="change_has_one_subject",
             )
+        ]
+        indexes = [
+            rare_values("change_action", ["action", "character"], usual=["CREATE"]),
+            models.Index(fields=["via", "character"], name="change_via"),
         ]
 
     def __str__(self) -> str:

@@ -2,13 +2,14 @@ from typing import Any, Unpack, cast
 
 from django import forms
 from django.contrib import admin, messages
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import Case, QuerySet, When
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
+from memory.core.access.admin_filters import ChoiceFilter, ValueFilter
 from memory.core.access.rights import Access
 from memory.core.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
 from memory.core.errors import Problem
@@ -66,6 +67,10 @@ class AttentionFilter(admin.SimpleListFilter):
         return curation.awaiting_review(queryset) if self.value() == "waiting" else queryset
 
 
+class SourceFilter(ValueFilter):
+    known = ("ADMIN", "AGENT", "API", Memory.EXTRACTED, "IMPORT", "LOREBOOK")
+
+
 def _setting(name: str, title: Any, **values: Unpack[MemoryValues]) -> Any:
     """A bulk action that gives each selected memory these values."""
 
@@ -85,10 +90,8 @@ class MemoryAdmin(ShowsChanges, ScopedAdmin):
     list_filter = [
         AttentionFilter,
         *((name, ScopedFilter) for name in ("character", "person", "scene")),
-        "kind",
-        "importance",
-        "status",
-        "source",
+        *((name, ChoiceFilter) for name in ("kind", "importance", "status")),
+        ("source", SourceFilter),
     ]
     actions = [
         _setting("approve", _("Mark as reviewed")),
@@ -157,9 +160,16 @@ class MemoryAdmin(ShowsChanges, ScopedAdmin):
     ) -> tuple[Any, bool]:
         """What recall would find comes first. Then any that holds the very words, archived ones too."""
         literal, _repeats = super().get_search_results(request, queryset, term)
-        if not term.strip() or not (best := curation.ranked(access_of(request), queryset, term)):
+        if not term.strip():
             return literal, False
-        found = queryset.filter(Q(document__in=best) | Q(pk__in=literal.values("pk")))
+        if request.method == "GET" and not curation.rankable(queryset)[1]:
+            note = _(
+                "There are too many memories to search by meaning. All were searched for these exact words."
+            )
+            self.message_user(request, note)
+        if not (best := curation.ranked(access_of(request), queryset, term)):
+            return literal, False
+        found = literal | queryset.filter(document__in=best)
         rank = Case(*(When(document=pk, then=place) for place, pk in enumerate(best)), default=len(best))
         return found if "o" in request.GET else found.order_by(rank, "-pk"), False
 

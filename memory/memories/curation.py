@@ -18,6 +18,8 @@ from memory.search.models import Document
 _AUDIENCE = ("character_id", "kind", "person_id", "scene_id", "group", "shareable", "inheritable")
 _ALIKE = 0.6
 _MOST_CHARACTERS = 20
+# Ranking loads all of a character's memories into this process.
+_MOST_RANKED = 20_000
 
 
 @transaction.atomic
@@ -63,15 +65,18 @@ def with_twins(memories: QuerySet[Memory]) -> QuerySet[Memory]:
 
 
 def ranked(access: Access, memories: QuerySet[Memory], query: str) -> list[int]:
-    """Their documents, best first, by the engine that recall uses."""
-    characters = Character.objects.filter(
-        Exists(memories.filter(character=OuterRef("pk")).order_by())
-    ).order_by("-updated_at")
+    """Their documents, best first, by the engine that recall uses. It covers the characters of `rankable`."""
     search = Search(query, types=Memory.Kind.values, limit=100, distinct=False)
-    hits = [
-        hit for character in characters[:_MOST_CHARACTERS] for hit in rank_memories(access, character, search)
-    ]
+    hits = [hit for character in rankable(memories)[0] for hit in rank_memories(access, character, search)]
     return [hit.document_id for hit in sorted(hits, key=lambda hit: -hit.score)[:200]]
+
+
+def rankable(memories: QuerySet[Memory]) -> tuple[list[Character], bool]:
+    """Those of their characters that a search can afford to rank, and whether that is all of them."""
+    owners = Character.objects.filter(Exists(memories.filter(character=OuterRef("pk")).order_by()))
+    latest = list(owners.order_by("-updated_at")[: _MOST_CHARACTERS + 1])
+    small = [one for one in latest[:_MOST_CHARACTERS] if not one.memories.all()[_MOST_RANKED:].exists()]
+    return small, small == latest
 
 
 def awaiting_review(memories: QuerySet[Memory]) -> QuerySet[Memory]:

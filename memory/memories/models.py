@@ -5,6 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from memory.characters.models import Character, Person, Scene
 from memory.core import limits
+from memory.core.db.indexes import rare_values
 from memory.core.db.validators import UNIT_INTERVAL
 from memory.history.models import Tracked
 from memory.refs import validate_ref
@@ -106,6 +107,16 @@ class Memory(Tracked):
             models.Index(fields=["character", "session_ref"], name="memory_session"),
             models.Index(
                 fields=["expires_at"], condition=models.Q(expires_at__isnull=False), name="memory_expiry"
+            ),
+            rare_values("memory_kind", ["kind", "character"], usual=["INTERACTION_MEMORY"]),
+            # Any level may be the rare one. The condition only keeps other queries off the index.
+            rare_values("memory_importance", ["importance", "character"], usual=[""]),
+            rare_values("memory_status", ["status", "character"], usual=["ACTIVE"]),
+            rare_values("memory_source", ["source", "character"], usual=["EXTRACTED"]),
+            models.Index(
+                fields=["source", "character"],
+                condition=models.Q(source="EXTRACTED", status="ACTIVE", reviewed=False, deleted=False),
+                name="memory_unreviewed",
             ),
         ]
         constraints = [

@@ -4,16 +4,22 @@ from django.http import HttpRequest
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
+from memory.core.access.admin_filters import ChoiceFilter, ValueFilter
 from memory.core.access.scoped_admin import RecordAdmin, ScopedFilter, access_of
 from memory.core.errors import Problem
 from memory.history.models import Change
 from memory.undo.services import undo
 
 
+class ViaFilter(ValueFilter):
+    known = ("admin", "agent", "api", "system")
+
+
 @admin.register(Change)
 class ChangeAdmin(RecordAdmin):
     list_display = ["at", "action", "difference", "character", "actor", "via"]
-    list_filter = [("character", ScopedFilter), "action", "via"]
+    list_filter = [("character", ScopedFilter), ("action", ChoiceFilter), ("via", ViaFilter)]
+    creation_field = "at"
     list_select_related = ["character"]
     fields = ["at", "action", "memory", "relationship", "actor", "via", "reason", "before", "after"]
     actions = ["undo_changes"]

@@ -5,6 +5,7 @@ from context.conversations.models import Conversation
 from memory.characters.models import Person, Scene
 from memory.core import limits
 from memory.core.access.models import Scoped
+from memory.core.db.indexes import rare_values
 from memory.core.db.prepared import Prepared
 from memory.refs import ref_field
 
@@ -44,6 +45,7 @@ class Reply(Scoped):
         verbose_name = _("reply")
         verbose_name_plural = _("replies")
         constraints = [models.UniqueConstraint(fields=["conversation", "ref"], name="reply_ref")]
+        indexes = [rare_values("reply_state", ["state"], usual=["drafting", "scheduled", "completed"])]
 
     def __str__(self) -> str:
         return self.ref

@@ -3,6 +3,7 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 
+from memory.core.access.admin_filters import ChoiceFilter
 from memory.core.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter
 from replies.events.models import Consumer, Event
 
@@ -10,7 +11,8 @@ from replies.events.models import Consumer, Event
 @admin.register(Event)
 class EventAdmin(RecordAdmin):
     list_display = ["seq", "type", "character_ref", "conversation_ref", "at"]
-    list_filter = [("workspace", ScopedFilter), "type"]
+    list_filter = [("workspace", ScopedFilter), ("type", ChoiceFilter)]
+    creation_field = "at"
     search_fields = ["=character_ref", "=conversation_ref"]
     fields = ["workspace", *list_display, "data"]
 

@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from memory.core import limits
 from memory.core.access.models import ApiKey, Scoped, Workspace
+from memory.core.db.indexes import rare_values
 
 
 class EventType(models.TextChoices):
@@ -55,10 +56,13 @@ class Event(Scoped):
         verbose_name = _("event")
         verbose_name_plural = _("events")
         constraints = [models.UniqueConstraint(fields=["workspace", "seq"], name="event_seq")]
-        # For erasure and export, which would otherwise read the whole week's log.
+        # For erasure, export and the admin, which would otherwise read the whole week's log.
         indexes = [
             models.Index(fields=["workspace", "thread"], name="event_thread"),
             models.Index(fields=["workspace", "person", "seq"], name="event_person"),
+            rare_values(
+                "event_type", ["type", "workspace"], usual=["reply.typing", "reply.chunk", "reply.completed"]
+            ),
         ]
 
     def __str__(self) -> str:

@@ -2,9 +2,11 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
+from memory.core.access.admin_filters import ChoiceFilter
 from memory.core.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter, access_of
 from memory.core.forms import refused_at
 from replies.webhooks.models import Dispatch, Webhook
@@ -46,9 +48,13 @@ class WebhookAdmin(ScopedAdmin):
         return self.show_once(request, _("Your webhook's signing secret"), obj.secret)
 
 
+class StateFilter(ChoiceFilter):
+    implied = {Dispatch.State.PENDING: Q(next_at__isnull=False)}
+
+
 @admin.register(Dispatch)
 class DispatchAdmin(RecordAdmin):
     operable = False
     list_display = fields = ["event", "webhook", "state", "attempts", "status", "error", "next_at"]
-    list_filter = [("webhook", ScopedFilter), "state"]
+    list_filter = [("webhook", ScopedFilter), ("state", StateFilter)]
     list_select_related = ["event", "webhook"]

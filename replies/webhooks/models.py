@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from memory.core import limits
 from memory.core.access.models import Scoped, Workspace
+from memory.core.db.indexes import rare_values
 from memory.refs import ref_field, validate_ref
 from replies.events.models import Event
 
@@ -74,7 +75,8 @@ class Dispatch(Scoped):
                 fields=["webhook", "thread", "id"],
                 condition=models.Q(next_at__isnull=False),
                 name="dispatch_waiting",
-            )
+            ),
+            rare_values("dispatch_state", ["state", "webhook"], usual=["pending", "delivered"]),
         ]
 
     def __str__(self) -> str:

@@ -112,12 +112,12 @@ def test_the_front_page_says_how_recall_works(admin_client):
 
 
 def test_the_front_page_says_when_its_chart_leaves_messages_out(admin_client, chat, monkeypatch):
-    chat.history(["One", "Two", "Three"])
     chat.history([{"role": "user", "text": "Imported", "sent_at": "2020-01-01T00:00:00Z"}])
-    for most, is_cut in [(3, False), (2, True)]:
+    chat.history(["One", "Two", "Three"])
+    for most, counted, is_cut in [(4, 3, False), (2, 2, True)]:
         monkeypatch.setattr("humanlike_site.admin_ui.dashboard.CHARTED", most)
         front = admin_client.get("/admin/")
-        assert sum(day["count"] for day in front.context["board"].activity) == most
+        assert sum(day["count"] for day in front.context["board"].activity) == counted
         assert (f"Only the newest {most} are" in front.text) == is_cut
 
 

@@ -93,6 +93,7 @@ class CharacterAdmin(ScopedAdmin):
     list_select_related = ["workspace"]
     search_fields = ["ref", "name"]
     ordering = ["ref"]
+    always_sorted = True
     extra_pages = {
         "playground": _("Playground"),
         "mind": _("Memories and relationships"),

@@ -3,15 +3,16 @@
 import math
 from typing import Any
 
-from django.db.models import Case, When
-
 from memory.characters.models import Character
 from memory.core.access.rights import Access
+from memory.core.db.indexes import with_value
+from memory.core.db.long_lists import head_of, tally
 from memory.memories.models import Memory
 from memory.memories.services import active_memories
 from memory.relationships.models import Relationship
 
 _CENTRE, _MOST_DRAWN = (300, 190), 14
+_MAIN_MEMORIES = 15
 _CHART_WIDTH, _CHART_HEIGHT = 160, 32
 
 
@@ -30,10 +31,11 @@ def overview_of(access: Access, character: Character) -> dict[str, Any]:
         for place, row in enumerate(rows)
     ]
     active = active_memories(character)
-    rank = Case(*(When(importance=level, then=n) for n, level in enumerate(Memory.Importance.values)))
-    # Sorted with no joins, since these are all its users' memories.
-    main = active.select_related(None).prefetch_related("person").order_by(rank.desc(), "-pk")
-    memories = list(main[:15])
+    memories: list[Memory] = []
+    for level in reversed(Memory.Importance.values):
+        if room := _MAIN_MEMORIES - len(memories):
+            newest = head_of(with_value(active, "importance", level), room).ids[:room]
+            memories += Memory.objects.filter(pk__in=newest).select_related("person").order_by("-pk")
     items = {
         "memories": [{"title": memory.content, "id": memory.ref} for memory in memories],
         "relationships": [
@@ -43,7 +45,7 @@ def overview_of(access: Access, character: Character) -> dict[str, Any]:
     return {
         "ties": ties,
         "memories": memories,
-        "total": active.count(),
+        "total": tally(active),
         "components": lambda: {"items": items},
     }
 

@@ -16,11 +16,12 @@ from replies.conversations.services import erase_conversation
 
 @admin.register(Conversation)
 class ConversationAdmin(RecordAdmin):
-    list_display = ["ref", "character", "person", "is_group", "scene", "last_at", "transcript"]
+    list_display = ["ref", "character", "person", "is_group", "scene", "last_at", "created_at", "transcript"]
     list_filter = [("character", ScopedFilter), "is_group"]
     list_select_related = ["character", "person", "scene"]
     search_fields = ["ref", "person__ref"]
-    fields = [*list_display, "timezone", "user_messages", "created_at"]
+    creation_field = "created_at"
+    fields = [*list_display, "timezone", "user_messages"]
     extra_pages = {"chat": _("Read as a chat")}
     readonly_fields = ["transcript"]
 

@@ -15,6 +15,7 @@ class PersonAdmin(RecordAdmin):
     list_select_related = ["workspace"]
     search_fields = ["ref"]
     ordering = ["ref"]
+    creation_field = "created_at"
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return bool(ScopedAdmin.has_delete_permission(self, request, obj))

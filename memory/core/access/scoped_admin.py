@@ -11,11 +11,14 @@ from django.forms import ModelChoiceField
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
+from django.utils.translation import gettext as _
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminTextareaWidget
 
+from memory.core.access.admin_lists import BoundedChangeList, ListPaginator, within_reach
 from memory.core.access.models import Scoped
 from memory.core.access.rights import Access
+from memory.core.db.long_lists import head_of, rows_among
 from memory.core.errors import Problem
 from memory.core.forms import Unchanged
 
@@ -24,6 +27,11 @@ def access_of(request: HttpRequest) -> Access:
     if not hasattr(request, "access"):
         request.access = Access.of_staff(cast(User, request.user))  # type: ignore[attr-defined]
     return cast(Access, request.access)  # type: ignore[attr-defined]
+
+
+def reachable(request: HttpRequest, rows: models.QuerySet) -> models.QuerySet:
+    # A superuser reaches every row, and a list with no condition needs no join.
+    return rows if cast(User, request.user).is_superuser else within_reach(access_of(request), rows)
 
 
 def _owned_by(owner: type[models.Model], back: str = "") -> Iterator[tuple[type[models.Model], str]]:
@@ -43,13 +51,11 @@ class ScopedFilter(admin.RelatedFieldListFilter):
     """Django's own filter would list every workspace's names."""
 
     def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[Any]:
-        rows = access_of(request).scope(field.related_model._default_manager.all())
+        rows = reachable(request, field.related_model._default_manager.all())
         # The newest, and the chosen one. There may be a million users.
         chosen = [pk for pk in self.lookup_val or () if pk.isdecimal() and len(pk) < 19]
-        listed = {
-            row.pk: str(row)
-            for row in (*rows.order_by("-pk")[:50], *(rows.filter(pk__in=chosen) if chosen else ()))
-        }
+        ids = head_of(rows, 50).ids[:50] + [pk for pk in chosen if rows.filter(pk=pk).exists()]
+        listed = {row.pk: str(row) for row in field.related_model._default_manager.filter(pk__in=ids)}
         return sorted(listed.items(), key=lambda choice: choice[1])
 
     def has_output(self) -> bool:
@@ -69,6 +75,11 @@ class ScopedAdmin(ModelAdmin):
     formfield_overrides = {models.TextField: {"widget": UnfoldAdminTextareaWidget({"rows": 4})}}
     list_per_page = 50
     show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    # A long list is shown newest first, and can be sorted only by this column, which rises with the primary key.
+    creation_field: str | None = None
+    # For a table that does not grow with the conversations: even a long list keeps its order, and sorts by any column.
+    always_sorted = False
 
     def row_state(self, row: Any) -> dict[str, Any]:
         """What an agent is told of a row, besides its columns."""
@@ -127,7 +138,26 @@ class ScopedAdmin(ModelAdmin):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def get_queryset(self, request: HttpRequest) -> models.QuerySet:
-        return access_of(request).scope(super().get_queryset(request))
+        return reachable(request, super().get_queryset(request))
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[BoundedChangeList]:
+        return BoundedChangeList
+
+    def get_paginator(
+        self, request: HttpRequest, queryset: models.QuerySet, per_page: int, *args: Any, **kwargs: Any
+    ) -> ListPaginator:
+        return ListPaginator(queryset, per_page, request, self)
+
+    def response_action(self, request: HttpRequest, queryset: models.QuerySet) -> Any:
+        # "Select all" takes only a list that was counted: nobody has seen the size of a longer one.
+        if self.action_form.base_fields["select_across"].to_python(request.POST.get("select_across")):
+            ids, total = head_of(queryset, 0)
+            if not total.is_exact:
+                refusal = _("Nothing was changed. An action takes at most %s rows: filter the list first.")
+                self.message_user(request, refusal % f"{total:,}", messages.ERROR)
+                return None
+            queryset = rows_among(queryset, ids)
+        return super().response_action(request, queryset)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> tuple[str, ...]:
         return (*super().get_readonly_fields(request, obj), *(self.fixed_fields if obj else ()))
