@@ -1,2 +1,1 @@
-import context.messages.admin
 import context.novels.admin  # noqa: F401

@@ -8,7 +8,7 @@ MODULES = {
     "context.building.prompt": "context.prompts.packer",
     "context.building.summary": "context.prompts.summary",
     "context.building.wording": "context.prompts.prompt_strings",
-    "context.conversations.admin": "context.messages.admin",
+    "context.conversations.admin": "replies.conversations.messages_admin",
     "context.conversations.api": "context.conversations.views",
     "context.conversations.history": "context.messages.bulk",
     "context.conversations.incoming": "context.messages.services",

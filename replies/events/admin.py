@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from memory.core.access.admin_filters import ChoiceFilter
-from memory.core.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter
+from memory.core.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter, access_of
 from replies.events.models import Consumer, Event
 
 
@@ -19,8 +19,11 @@ class EventAdmin(RecordAdmin):
 
 @admin.register(Consumer)
 class ConsumerAdmin(RecordAdmin):
-    list_display = fields = ["name", "workspace", "characters", "cursor", "lease_until"]
-    list_select_related = ["workspace"]
+    list_display = fields = ["name", "workspace", "key", "characters", "cursor", "lease_until"]
+    list_select_related = ["workspace", "key"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return bool(ScopedAdmin.has_delete_permission(self, request, obj))
+        # An agent acts as a key, and no key may end another's consumer.
+        return access_of(request).key_id is None and bool(
+            ScopedAdmin.has_delete_permission(self, request, obj)
+        )

@@ -8,9 +8,9 @@ from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminTextareaWidget
 
 from context.conversations.models import Message
-from context.messages.services import edit_message, unsend_message
 from memory.core import limits
 from memory.core.access.scoped_admin import ScopedAdmin, ScopedFilter, access_of
+from replies.conversations.messages import edit_message, unsend_message
 
 
 class MessageForm(forms.ModelForm):
