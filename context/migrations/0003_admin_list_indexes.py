@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("context", "0002_knowing_the_user"),
-        ("memory", "0004_admin_list_indexes"),
+        ("memory", "0005_admin_list_indexes"),
     ]
 
     operations = [

@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("context", "0003_admin_list_indexes"),
-        ("memory", "0004_admin_list_indexes"),
+        ("memory", "0005_admin_list_indexes"),
         ("replies", "0002_consumer_keys_and_message_events"),
     ]
 
