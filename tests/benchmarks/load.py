@@ -17,24 +17,10 @@ from websockets.asyncio.client import connect
 from tests import samples
 from tests.benchmarks.baseline import bare_sender
 from tests.benchmarks.measuring import fresh_service, megabytes
+from tests.benchmarks.texts import CHUNKS, reply, sentence
 from tests.service import accepts, free_port, until
 
-REPLY = ["I went down to the pier today.", "The wind took my hat.", "How was yours?"]
-WORDS = (
-    "cat sister exam garden train concert doctor recipe holiday neighbour bicycle novel storm market".split()
-)
 LIMIT_MS = 100
-
-
-def sentence(chance):
-    a, b, c = chance.sample(WORDS, 3)
-    forms = [
-        f"The {a} was better than the {b}, after all that fuss about the {c}.",
-        f"What about the {a} and the {b}?",
-    ]
-    return chance.choice(
-        [*forms, *forms, *forms, f"My {a} made me late for the {b} again.", f"I love the {c}."]
-    )
 
 
 class Load:
@@ -74,7 +60,9 @@ class Load:
         path = self.api.chat(character=f"c{n}").path
         await self.post(f"{path}/messages", {"user_id": f"u{n}", "text": sentence(self.chance)})
         self.contexts.append((time.perf_counter() - began) * 1000)
-        await self.post(f"{path}/replies", {"chunks": REPLY, "pacing": {"cancel_on_new_message": False}})
+        await self.post(
+            f"{path}/replies", {"chunks": reply(self.chance), "pacing": {"cancel_on_new_message": False}}
+        )
 
     async def listen(self, socket, late):
         async for frame in socket:
@@ -92,7 +80,7 @@ class Load:
             process.cpu_percent()
         await asyncio.gather(*(self.turn(self.chance.uniform(0, seconds)) for _ in range(rate * seconds)))
         cpu = " ".join(f"{name} {process.cpu_percent():.0f}%" for name, process in processes.items())
-        while len(self.late) < rate * seconds * len(REPLY):  # noqa: ASYNC110
+        while len(self.late) < rate * seconds * CHUNKS:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
         p50, p99, bare = *np.percentile(self.late, [50, 99]), np.percentile(self.bare, 99)
         late = f"late p50 {p50:.0f}, p99 {p99:.0f}, max {max(self.late):.0f} ms ({p99 / bare:.0f}x a bare sender's p99)"
@@ -173,7 +161,7 @@ def main():
         load.fill()
         asyncio.run(load.run(options, port))
         found = load.api.metrics()
-        messages = options.sockets * 40 + next(load.turns) * (1 + len(REPLY)) + (options.importing or 0)
+        messages = options.sockets * 40 + next(load.turns) * (1 + CHUNKS) + (options.importing or 0)
         indexes = sum(value for name, value in found.items() if name[0] == "process_index_bytes")
         print(f"{megabytes(service):.0f} MB in memory, {indexes / 2**20:.0f} of it indexes")
         print(f"{found['database_bytes',] / messages:.0f} bytes on disk for each of {messages} messages")
