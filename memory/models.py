@@ -1,19 +1,22 @@
-from memory.characters.models import Character, Person, Scene
+from memory.characters.models import Character, Erasure, Person, Scene
 from memory.core.access.models import ApiKey, Workspace
 from memory.core.llm.models import ModelSlot, TokenRate, TokenUsage
 from memory.history.models import Change
 from memory.memories.models import Ending, Evidence, Memory
 from memory.redaction.models import Redaction
 from memory.relationships.models import Interaction, Relationship
-from memory.search.models import Document, Scope, Staged, Tombstone
+from memory.search.models import Batch, Document, FollowUp, Scope, Staged, Tombstone
 
 __all__ = [
     "ApiKey",
+    "Batch",
     "Change",
     "Character",
     "Document",
     "Ending",
+    "Erasure",
     "Evidence",
+    "FollowUp",
     "Interaction",
     "Memory",
     "ModelSlot",

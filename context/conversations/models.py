@@ -9,6 +9,7 @@ from memory.core import limits
 from memory.core.access.models import Scoped
 from memory.refs import ref_field
 from memory.search.models import Document, Scope
+from memory.search.unpublished import PublishedManager
 
 
 class Conversation(Scoped):
@@ -97,6 +98,11 @@ class Message(Scoped):
     # Where in its text the part most worth remembering is, of what did not become a memory.
     gist_start = models.PositiveIntegerField(null=True)
     gist_end = models.PositiveIntegerField(null=True)
+    # The `Batch` that imported it.
+    batch = models.BigIntegerField(null=True, editable=False)
+
+    objects = PublishedManager["Message"]()
+    with_unpublished = models.Manager["Message"]()
 
     class Meta:
         verbose_name = _("message")

@@ -15,7 +15,7 @@ State = dict[str, Any]
 # What no one edits: whose it is, and what the service counts.
 _UNTRACKED = frozenset(
     "id document character ref kind person group slot value label stands_alone "
-    "created_at updated_at accessed_at access_count".split()
+    "batch created_at updated_at accessed_at access_count".split()
 )
 
 

@@ -11,6 +11,7 @@ from memory.history.models import Tracked
 from memory.refs import validate_ref
 from memory.relationships.models import InteractionType
 from memory.search.models import Document
+from memory.search.unpublished import PublishedManager
 
 
 class Memory(Tracked):
@@ -98,6 +99,11 @@ class Memory(Tracked):
     updated_at = models.DateTimeField(_("updated"), default=now, editable=False)
     accessed_at = models.DateTimeField(_("last recalled"), null=True, editable=False)
     access_count = models.PositiveBigIntegerField(_("times recalled"), default=0, editable=False)
+    # The `Batch` that imported it.
+    batch = models.BigIntegerField(null=True, editable=False)
+
+    objects = PublishedManager["Memory"]()
+    with_unpublished = models.Manager["Memory"]()
 
     class Meta:
         verbose_name = _("memory")

@@ -11,14 +11,15 @@ from memory.core.db.queries import hot_cursor
 from memory.search.columns import STORED, Columns
 from memory.search.models import Document, Kind, Scope, Tombstone
 from memory.search.postings import Postings
+from memory.search.unpublished import Unpublished
 from memory.search.vectors import Matrix
 
 _OVERHEAD_BYTES = 6_000
 _COLUMNS = {field.name: field.column for field in Document._meta.concrete_fields}
 _SELECTED = ", ".join(f'"{_COLUMNS[name]}"' for name in STORED)
 # Plain SQL: this runs on every turn, and the ORM's converters double a cold load.
-_READ = f"SELECT {_SELECTED}, edition, terms, embedded_by, vector FROM {Document._meta.db_table}"
-_TOPIC, _SALIENCE, _EDITION, _TERMS, _MODEL, _VECTOR = range(-6, 0)
+_READ = f"SELECT {_SELECTED}, edition, terms, embedded_by, vector, batch FROM {Document._meta.db_table}"
+_TOPIC, _SALIENCE, _EDITION, _TERMS, _MODEL, _VECTOR, _BATCH = range(-7, 0)
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,20 @@ class Index:
     def __init__(self, owner_id: int, models: Collection[int]) -> None:
         self.owner_id, self.models = owner_id, models
         self.snapshot = Snapshot()
+        self._unpublished = Unpublished()
         self._lock = threading.Lock()
 
     def at(self, revision: int) -> Snapshot:
         with self._lock:
             if self._is_behind(revision):
                 self.snapshot = replace(self._caught_up(self.snapshot), revision=revision)
-            return self.snapshot
+            shown = self._unpublished.hidden_in(self.snapshot.columns)
+            return self.snapshot if shown is self.snapshot.columns else replace(self.snapshot, columns=shown)
+
+    def _read(self, where: str, *parameters: int) -> list[Any]:
+        records = _fetch(f"{_READ} {where}", *parameters)
+        self._unpublished.note((record[0], record[_BATCH]) for record in records)
+        return records
 
     def _is_behind(self, revision: int) -> bool:
         return self.snapshot.revision < revision
@@ -68,7 +76,7 @@ class Index:
             old = Snapshot()
         # No upper bound: a row that changes again meanwhile is read now, and once more next time.
         since = (self.owner_id, old.revision)
-        records = _fetch(f"{_READ} WHERE scope_id = %s AND revision > %s ORDER BY revision", *since)
+        records = self._read("WHERE scope_id = %s AND revision > %s ORDER BY revision", *since)
         if not len(old.columns):
             return old.extended(sorted(records, key=lambda record: record[0]), self.models)
         edited = [record for record in records if record[_EDITION] > old.revision]
@@ -98,7 +106,7 @@ class AllMemories(Index):
     def _caught_up(self, old: Snapshot) -> Snapshot:
         scopes = f"SELECT id FROM {Scope._meta.db_table} WHERE character_id = %s"
         where = f"WHERE kind > {Kind.MESSAGE.value} AND scope_id IN ({scopes}) ORDER BY id"
-        return Snapshot().extended(_fetch(f"{_READ} {where}", self.owner_id), self.models)
+        return Snapshot().extended(self._read(where, self.owner_id), self.models)
 
 
 def _vectors(rows: Iterable[tuple[int, Any]], models: Collection[int]) -> list[tuple[int, int, bytes]]:

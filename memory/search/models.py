@@ -76,6 +76,9 @@ class Document(models.Model):
     active = models.BooleanField(default=True)
     expires = models.FloatField(default=0)
 
+    # The `Batch` that imported it.
+    batch = models.BigIntegerField(null=True)
+
     importance = models.SmallIntegerField(default=1)
     # A lorebook entry's keys, as JSON.
     triggers = models.TextField(default="")
@@ -132,12 +135,47 @@ class Tombstone(models.Model):
         return f"tombstone {self.document_id}"
 
 
+class Batch(models.Model):
+    """An import that has not ended. Rows that name it are hidden, unless it is published or gone."""
+
+    class State(models.TextChoices):
+        WRITING = "writing"
+        PUBLISHED = "published"
+        CANCELLED = "cancelled"
+
+    state = models.CharField(max_length=9, choices=State.choices, default=State.WRITING)
+    # When it last took a step. If that is long ago, its process was killed.
+    stepped_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"batch {self.pk}"
+
+    @property
+    def token(self) -> uuid.UUID:
+        return uuid.UUID(int=self.pk)
+
+
+class FollowUp(models.Model):
+    """A short piece of work that is done once its batch is published, even after a crash."""
+
+    batch = models.ForeignKey(Batch, models.CASCADE, db_index=False)
+    action = models.CharField(max_length=40)
+    arguments = models.JSONField()
+    # Set if the arguments hold words that must be erased with this document.
+    document = models.ForeignKey(Document, models.CASCADE, null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["batch", "id"], name="follow_up_order")]
+
+    def __str__(self) -> str:
+        return f"follow-up {self.pk}"
+
+
 class Staged(models.Model):
-    """A document that an import has written, and keeps inactive until all are there."""
+    """A document of the batch that has this token. It is deleted if that batch is not published."""
 
     document = models.OneToOneField(Document, models.CASCADE, primary_key=True)
     token = models.UUIDField(db_index=True)
-    # What the document's `active` will be.
     active = models.BooleanField()
     at = models.DateTimeField()
 
