@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from memory.core.access.admin_filters import ChoiceFilter
 from memory.core.access.scoped_admin import RecordAdmin, ScopedAdmin, ScopedFilter, access_of
+from memory.core.errors import Problem
 from memory.core.forms import refused_at
 from replies.webhooks.models import Dispatch, Webhook
 from replies.webhooks.services import change_webhook, check_url, create_webhook, delete_webhook
@@ -15,11 +16,13 @@ from replies.webhooks.types import WebhookValues
 
 
 class WebhookForm(forms.ModelForm):
+    url_problem: Problem | None = None
+
     def clean_url(self) -> str:
-        url = str(self.cleaned_data["url"])
         with refused_at(self, "url"):
-            check_url(url)
-        return url
+            if self.url_problem:
+                raise self.url_problem
+        return str(self.cleaned_data["url"])
 
 
 @admin.register(Webhook)
@@ -31,6 +34,23 @@ class WebhookAdmin(ScopedAdmin):
     list_select_related = ["workspace"]
     fields = ["workspace", "url", "character", "enabled"]
     fixed_fields = ("workspace",)
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        # Checked here, because the form runs in a transaction, which must not wait for DNS.
+        if "url" in request.POST and (
+            self.has_add_permission(request) or self.has_change_permission(request)
+        ):
+            try:
+                check_url(request.POST["url"].strip())
+            except Problem as problem:
+                request.url_problem = problem  # type: ignore[attr-defined]
+        return super().changeform_view(request, *args, **kwargs)
+
+    def get_form(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, **kwargs)
+        # Django makes a new class for each request.
+        form.url_problem = getattr(request, "url_problem", None)
+        return form
 
     def save_model(self, request: HttpRequest, obj: Webhook, form: Any, change: bool) -> None:
         access = access_of(request).within(obj.workspace_id)

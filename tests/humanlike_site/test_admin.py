@@ -1,4 +1,5 @@
 import re
+import socket
 
 from django.contrib import admin
 from django.contrib.auth.models import Group, User
@@ -13,6 +14,7 @@ from memory.core.access.models import Scoped, Workspace
 from memory.history.models import Change
 from memory.memories.models import Memory
 from replies.delivery.models import Reply
+from replies.webhooks.models import Webhook
 from tests.clients import Api
 from tests.humanlike_site.conftest import MARKUP
 
@@ -71,6 +73,25 @@ def test_a_new_key_is_shown_once_and_works(admin_client, access):
     key = re.search(r"hl_\w{57}", admin_client.post("/admin/memory/apikey/add/", form).text)[0]
     assert Api(key).get("/api/v1/characters")["total"] == 0
     assert key not in admin_client.get("/admin/memory/apikey/").text
+
+
+def test_a_webhook_whose_name_leads_to_a_private_address_is_refused(
+    admin_client, access, monkeypatch, settings
+):
+    real = socket.getaddrinfo
+
+    def name_server(host, *args, flags=0, **options):
+        return real(
+            "127.0.0.1" if host == b"inner.test" and not flags else host, *args, flags=flags, **options
+        )
+
+    monkeypatch.setattr(socket, "getaddrinfo", name_server)
+    form = {"workspace": access.workspace_id, "url": "http://inner.test/"}
+    refused = admin_client.post(page(Webhook, "add"), form)
+    assert "not a public address" in refused.context["adminform"].form.errors["url"][0]
+    settings.HUMANLIKE_LOCAL_HOSTS = ["inner.test"]
+    admin_client.post(page(Webhook, "add"), form)
+    assert Webhook.objects.get().url == form["url"]
 
 
 def test_edits_and_actions_go_through_the_same_rules_as_the_api(admin_client, chat, filled, events):
