@@ -5,7 +5,7 @@ from rest_framework import serializers
 
 from context.novels.models import Element
 from memory.core import limits
-from memory.core.api.fields import OPTIONAL, Choice, Integer, Name, Number, Ref, Text, Time, Unset
+from memory.core.api.fields import OPTIONAL, Choice, Integer, List, Name, Number, Ref, Text, Time, Unset
 from memory.core.api.serializers import PageQuery, StrictSerializer
 
 
@@ -13,8 +13,8 @@ def _prose(**kwargs: Any) -> Text:
     return Text(allow_blank=True, **OPTIONAL, **kwargs)
 
 
-def _list() -> serializers.ListField:
-    return serializers.ListField(child=Text(max_length=2000), max_length=200, **OPTIONAL)
+def _list() -> List:
+    return List(child=Text(max_length=2000), **OPTIONAL)
 
 
 class _Trimmed(Name):
@@ -115,9 +115,7 @@ class _Alias(serializers.Field):
 class ElementIn(StrictSerializer):
     type = Choice(Element.Type.values)
     name = _Trimmed()
-    aliases = serializers.ListField(
-        child=_Alias(), max_length=50, help_text='Strings, or {"name", "known_from"}.', **OPTIONAL
-    )
+    aliases = List(child=_Alias(), max_length=50, help_text='Strings, or {"name", "known_from"}.', **OPTIONAL)
     description = _prose()
     role = Name(**OPTIONAL)
     personality = _prose()

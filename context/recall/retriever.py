@@ -1,7 +1,9 @@
 """Finds what a character may know in one conversation."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import accumulate, islice, pairwise
 
 import numpy as np
 from django.utils import timezone
@@ -14,14 +16,15 @@ from memory.characters.services import pk_of
 from memory.core import metrics
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
+from memory.memories.key_matching import Scan, lorebook_of
 from memory.memories.services import count_access
-from memory.memories.triggers import fires
 from memory.search.corpus import open_corpus
 from memory.search.models import CORE, Kind
 from memory.search.query import Setting, understand
 from memory.search.ranking import Hit, Mask, Ranking
 from memory.search.visibility import Viewpoint, visible
 
+logger = logging.getLogger(__name__)
 KINDS = ("memory", "message")
 
 
@@ -39,6 +42,7 @@ class Retriever:
         self.is_message: Mask = self.columns.kind == Kind.MESSAGE
         self.has_triggers = np.zeros(len(self.columns), np.bool_)
         self.has_triggers[~self.is_message] = self.columns.triggers[~self.is_message].astype(np.bool_)
+        self.tried_all_keys = True
 
     def set_aside(self, document_id: int) -> None:
         """The message being answered is no answer to itself."""
@@ -58,12 +62,30 @@ class Retriever:
         return self._hits(rows[np.argsort(self.columns.id[rows])][:limit].tolist(), "pinned")
 
     def triggered(self, latest_first: Sequence[str], limit: int) -> list[Hit]:
-        rows = np.flatnonzero(self.known & self.has_triggers)
-        rows = rows[np.argsort(-self.columns.importance[rows], kind="stable")]
-        return self._hits(
-            [row for row in rows.tolist() if fires(self.columns.triggers[row], latest_first)][:limit],
-            "triggered",
+        if not self.has_triggers.any():
+            return []
+        columns, books = self.columns, []
+        # A lorebook for each scope, with entries that are not known here, so that all users share the character's.
+        for start, end in pairwise(accumulate((len(part.columns) for part in self.corpus.parts), initial=0)):
+            rows = start + np.flatnonzero(self.has_triggers[start:end] & columns.alive[start:end])
+            if len(rows):
+                books.append((rows, lorebook_of(tuple(columns.triggers[rows].tolist()))))
+        scan = Scan(latest_first)
+        entries = {
+            int(rows[place]): book.entries[place] for rows, book in books for place in book.candidates(scan)
+        }
+        rows = np.array(sorted(entries), np.intp)
+        rows = rows[self.known[rows]]
+        rows = rows[np.argsort(-columns.importance[rows], kind="stable")]
+        hits = self._hits(
+            islice((row for row in rows.tolist() if scan.fires(entries[row])), limit), "triggered"
         )
+        self.tried_all_keys = scan.is_complete
+        if not scan.is_complete:
+            logger.warning(
+                "Some lorebook keys of '%s' were too costly to try.", self.conversation.character.ref
+            )
+        return hits
 
     def rank(self, text: str, now: datetime, earlier: Sequence[str] | None = None) -> Ranking:
         conversation, character = self.conversation, self.conversation.character

@@ -3,7 +3,7 @@ from rest_framework import serializers
 from context.conversations.models import Role
 from context.recall.retriever import KINDS
 from memory.core import limits
-from memory.core.api.fields import Choice, Integer, Number, Ref, Text, Time
+from memory.core.api.fields import Choice, Integer, List, Number, Ref, Text, Time
 from memory.core.api.serializers import StrictSerializer
 
 
@@ -11,7 +11,7 @@ class RecallIn(StrictSerializer):
     query = Text()
     user_id = Ref(required=False, help_text="In a group: who is speaking.")
     limit = Integer(min_value=1, max_value=limits.RECALL_RESULTS, default=10)
-    kinds = serializers.ListField(child=Choice(KINDS), allow_empty=False, default=list(KINDS))
+    kinds = List(child=Choice(KINDS), allow_empty=False, default=list(KINDS))
     min_score = Number(min_value=0, max_value=1, default=0)
 
 

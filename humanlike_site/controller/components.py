@@ -12,7 +12,8 @@ INPUTS = ("TextInput", "Select", "Checkbox")
 FOCUSABLE = (*INPUTS, "Link", "Button", "ListItem")
 _WIDTH = 12
 _PART = re.compile(
-    r"""#(?P<id>[^\s.\[#]+)|\.(?P<type>\w+)|\[\s*(?P<key>[^=\]]+?)\s*=\s*(?P<value>"(?:[^"\\]|\\.)*"|'[^']*'|[^\]"']*)\s*\]"""
+    r"""#(?P<id>[^\s.\[#]+)|\.(?P<type>\w+)|\[\s*+(?P<key>(?:\s*+[^=\]\s])++)\s*+=\s*+"""
+    r"""(?P<value>"(?:[^"\\]|\\.)*+"|'[^']*+'|[^\]"']*+)\s*+\]"""
 )
 
 

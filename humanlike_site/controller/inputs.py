@@ -86,7 +86,7 @@ def choose(component: Component, wanted: Any) -> dict[str, str]:
     for key in ("value", "label"):
         if option := next((option for option in options if option[key].casefold() == text.casefold()), None):
             return option
-    raise Problem.at("payload", f"'{text}' is not an option of {component.id}.")
+    raise Problem.at("payload", f"'{text[:200]}' is not an option of {component.id}.")
 
 
 def posted(component: Component) -> Form:

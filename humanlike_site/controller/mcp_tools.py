@@ -13,6 +13,8 @@ from context.recall.retriever import recall
 from context.recall.serializers import RecallIn, RecallOut
 from humanlike_site.controller.agent import METHODS, Agent
 from humanlike_site.controller.serializers import TabQuery
+from humanlike_site.server.bodies import read_body
+from memory.core import limits
 from memory.core.access.keys import admit, authenticate
 from memory.core.api.asgi import (
     Receive,
@@ -24,7 +26,7 @@ from memory.core.api.asgi import (
     send_problem,
 )
 from memory.core.api.fields import Ref
-from memory.core.api.parser import check_storable
+from memory.core.api.parser import check_body_size, check_storable
 from memory.core.api.serializers import StrictSerializer
 from memory.core.api.views import render, validated
 from memory.core.db.threads import in_thread
@@ -108,7 +110,7 @@ async def _call_tool(context: Any, params: types.CallToolRequestParams) -> types
                 params.name, arguments
             )
         else:
-            raise Problem.missing("tool", params.name)
+            raise Problem.missing("tool", params.name[:200])
     except Exception as error:
         return _result(problem_from(error).body()["message"], failed=True)
     if isinstance(answer, dict) and isinstance(answer.get("snapshot"), str):
@@ -128,15 +130,27 @@ def _result(text: str, failed: bool) -> types.CallToolResult:
 _server: Server[Any] = Server("Humanlike", on_list_tools=_list_tools, on_call_tool=_call_tool)
 
 
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Any:
+        return unread.pop() if unread else await receive()
+
+    return replay
+
+
 async def serve(scope: Scope, receive: Receive, send: Send) -> None:
     try:
         check_origin(scope)
         await in_thread(admit, authorization_of(scope))
         if scope["method"] != "POST":
             raise Problem(Reason.METHOD_NOT_ALLOWED, "Use POST.")
+        if (body := await read_body(scope, receive, limits.MCP_BYTES)) is None:
+            return
+        check_body_size(body.decode(errors="replace"))
     except Exception as error:
         await send_problem(send, problem_from(error))
         return
     manager = StreamableHTTPSessionManager(_server, json_response=True, stateless=True)
     async with manager.run():
-        await manager.handle_request(scope, receive, send)
+        await manager.handle_request(scope, _replaying(body, receive), send)

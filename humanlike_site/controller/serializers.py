@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from humanlike_site.controller.session import DIRECTIONS
 from memory.core import limits
-from memory.core.api.fields import Choice, Flag, Integer, Ref, Text
+from memory.core.api.fields import Choice, Flag, Integer, Json, List, Ref, Text
 from memory.core.api.serializers import StrictSerializer
 
 ACTIONS = [
@@ -20,6 +20,8 @@ ACTIONS = [
     "ai.script",
 ]
 _ANY: dict[str, Any] = {"required": False, "allow_null": True}
+# A whole chapter, with its escapes.
+_LONGEST_VALUE = 2 * limits.CHAPTER_LENGTH
 
 
 class TabQuery(StrictSerializer):
@@ -40,12 +42,12 @@ class QueryIn(StrictSerializer):
     component_type = Text(max_length=200, required=False)
     selector = Text(max_length=2000, required=False)
     state_key = Text(max_length=200, required=False)
-    value = serializers.JSONField(**_ANY)
+    value = Json(max_length=_LONGEST_VALUE, **_ANY)
 
 
 class WaitIn(FindIn):
     state_key = Text(max_length=200, required=False, help_text="Left out: waits for a visible match.")
-    equals = serializers.JSONField(**_ANY)
+    equals = Json(max_length=_LONGEST_VALUE, **_ANY)
     timeout_ms = Integer(min_value=0, max_value=60_000, default=5000)
 
 
@@ -53,10 +55,20 @@ class _DumpIn(StrictSerializer):
     format = Choice(["json", "yaml"], default="json")
 
 
+class _Options(Json):
+    """One option, or a list of them."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        option = Json(max_length=1000, allow_null=True)
+        return (List(child=option) if isinstance(data, list) else option).run_validation(data)
+
+
 class DispatchIn(StrictSerializer):
     type = Choice(ACTIONS)
     target = Text(max_length=200, required=False, help_text="A component's id. Left out: the focused one.")
-    payload = serializers.JSONField(help_text="The text, option, direction, path or operations.", **_ANY)
+    payload = Json(
+        max_length=limits.JSON_BYTES, help_text="The text, option, direction, path or operations.", **_ANY
+    )
     if_version = Integer(required=False)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
@@ -75,6 +87,7 @@ class DispatchIn(StrictSerializer):
             "input_text": serializers.CharField(
                 max_length=limits.CHAPTER_LENGTH, allow_blank=True, allow_null=True, trim_whitespace=False
             ),
+            "select": _Options(allow_null=True),
             "ai.query": QueryIn(allow_null=True),
             "ai.dump": _DumpIn(allow_null=True),
             "ai.script": ExecuteIn(),
@@ -91,12 +104,13 @@ class _Waiting(StrictSerializer):
 
 class _Operation(serializers.DictField):
     def to_internal_value(self, data: Any) -> Any:
-        return (_Waiting() if isinstance(data, dict) and "wait" in data else DispatchIn()).run_validation(
-            data
-        )
+        if isinstance(data, dict) and "wait" in data:
+            return _Waiting().run_validation(data)
+        if isinstance(data, dict) and data.get("type") == "ai.script":
+            # It is refused when its turn comes. Checking its operations too would multiply the work.
+            return {"type": "ai.script"}
+        return DispatchIn().run_validation(data)
 
 
 class ExecuteIn(StrictSerializer):
-    operations = serializers.ListField(
-        child=_Operation(), max_length=200, help_text='Dispatch bodies, or {"wait": {…}}.'
-    )
+    operations = List(child=_Operation(), max_length=200, help_text='Dispatch bodies, or {"wait": {…}}.')

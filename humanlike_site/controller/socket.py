@@ -86,7 +86,7 @@ class ControllerSocket(AsyncWebsocketConsumer):
             )
         method, params = call["method"], call.get("params") or {}
         if method not in (*METHODS, "watch", "unwatch"):
-            answer = _error(call.get("id"), _NO_METHOD, Problem.missing("method", method))
+            answer = _error(call.get("id"), _NO_METHOD, Problem.missing("method", method[:200]))
         else:
             try:
                 answer = {"jsonrpc": "2.0", "id": call.get("id"), "result": await self._run(method, params)}

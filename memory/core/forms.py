@@ -7,6 +7,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminTextareaWidget
 
+from memory.core import limits
 from memory.core.errors import Problem
 
 
@@ -23,6 +24,8 @@ class Lines(forms.CharField):
         return [line.strip() for line in (value or "").splitlines() if line.strip()]
 
     def run_validators(self, value: Any) -> None:
+        if len(value) > limits.FORM_LINES:
+            raise forms.ValidationError(f"Has more than {limits.FORM_LINES:,} lines.")
         for line in value:
             super().run_validators(line)
 

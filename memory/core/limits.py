@@ -6,6 +6,7 @@ ID_LENGTH = REF_LENGTH
 NAME_LENGTH = 200
 TEXT_LENGTH = 32_000
 JSON_BYTES = 8 * 1024 * 1024
+MCP_BYTES = 4 * 1024 * 1024
 FRAME_BYTES = 1024 * 1024
 FILE_BYTES = 64 * 1024 * 1024
 CARD_BYTES = 16 * 1024 * 1024
@@ -21,3 +22,39 @@ PAGE_SIZE = 1_000
 RECALL_RESULTS = 200
 REPLY_CHUNKS = 1_000
 WEBHOOKS = 20
+# Items in a list or an object of a request, where its field states no other limit.
+LIST_ITEMS = 200
+FORM_LINES = 5_000
+
+# Parsed JSON takes up to 40 times the memory of its text, so its parts are counted before it is parsed.
+JSON_VALUES = 500_000
+FILE_VALUES = 5_000_000
+FILE_CONTAINERS = 1_200_000
+FILE_FIELD_NAMES = 250_000
+# The rows, messages or JSON lines of a file, with those that are skipped.
+FILE_RECORDS = 500_000
+FILE_LINES = 3_000_000
+FILE_HEADINGS = 200_000
+ARCHIVE_MEMBERS = 10_000
+TABLE_COLUMNS = 1_000
+TABLE_CELLS = 10_000_000
+UNKNOWN_CELLS = 2_000_000
+ROW_LENGTH = 1_000_000
+WORKBOOK_STRINGS = 2_000_000
+WORKBOOK_ELEMENTS = 15_000_000
+# These two are for what is read whole: the styles, one row, or what follows a sheet's rows.
+WORKBOOK_HELD_ELEMENTS = 500_000
+WORKBOOK_PART_BYTES = 32 * 1024 * 1024
+# What a file's memories hold together. Shared strings, merged cells and macros can make it exceed the file.
+IMPORT_CHARACTERS = 100_000_000
+IMPORT_ITEMS = 3_000_000
+IMPORT_KEY_CHARACTERS = 4_000_000
+
+# A pattern's cost and width are defined in memory/language/patterns.py.
+PATTERN_WIDTH = 10_000
+KEY_PATTERNS_COST = 200_000
+IMPORT_PATTERNS_COST = 5_000_000
+REDACTION_PATTERNS_COST = 1_000_000
+# CPU time for one turn.
+LOREBOOK_SECONDS = 0.25
+REDACTION_SECONDS = 1.0

@@ -17,21 +17,27 @@ _OTHER_FORMATS = {
     b"{\\rtf": "RTF",
 }
 _COMMON_CHINESE = re.compile("[的一是不了人在有我他之曰第章回，。]")
-_LINE_END = re.compile(r"\r+\n?|[\x0b\x0c\x85\u2028\u2029]")
-_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\ufeff]")
+_LINE_ENDS = "\r\x0b\x0c\x85\u2028\u2029"
+_RETURNS = re.compile(r"(?<!\r)\r++\n")
+_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1b-\x1f]")
 
 
-def decode(raw: bytes) -> str:
+def decode(raw: bytes, most_lines: int) -> str:
     """With `\\n` for every line end. Raises ValueError, with the cause."""
     if found := _CONTROL.search(text := characters_of(raw).rstrip("\x00")):
         raise ValueError(f"It is not text: there is a control character at position {found.start():,}.")
-    return tidy(text)
+    if text.count("\n") > most_lines or (text := tidy(text)).count("\n") > most_lines:
+        raise ValueError(f"It has more than {most_lines:,} lines. Split it.")
+    return text
 
 
 def tidy(text: str) -> str:
-    lines = _LINE_END.sub(lambda m: "\n" * (1 if m[0][-1] == "\n" else len(m[0])), text)
-    return _INVISIBLE.sub("", lines)
+    text = _RETURNS.sub("\n", text) if "\r\r\n" in text else text.replace("\r\n", "\n")
+    for end in _LINE_ENDS:
+        text = text.replace(end, "\n")
+    # These two may fill a whole file, and `sub` would keep a piece for each.
+    return _INVISIBLE.sub("", text.replace("\ufeff", "").replace("\x1a", ""))
 
 
 def characters_of(raw: bytes) -> str:

@@ -5,7 +5,20 @@ from typing import Any
 from rest_framework import serializers
 
 from memory.core import limits
-from memory.core.api.fields import OPTIONAL, Choice, Data, Flag, Integer, Name, Number, Ref, Text, Time, Unset
+from memory.core.api.fields import (
+    OPTIONAL,
+    Choice,
+    Data,
+    Flag,
+    Integer,
+    List,
+    Name,
+    Number,
+    Ref,
+    Text,
+    Time,
+    Unset,
+)
 from memory.core.api.serializers import PageQuery, StrictSerializer
 from memory.memories.models import Memory
 from memory.memories.search import MEMORY_TYPES, RELEVANT
@@ -13,8 +26,8 @@ from memory.memories.triggers import LOGICS
 from memory.relationships.models import InteractionType
 
 
-def _words(**kwargs: Any) -> serializers.ListField:
-    return serializers.ListField(child=Name(allow_blank=False), max_length=200, **OPTIONAL, **kwargs)
+def _words(**kwargs: Any) -> List:
+    return List(child=Name(allow_blank=False), **OPTIONAL, **kwargs)
 
 
 class SelfMemoryIn(StrictSerializer):
@@ -135,9 +148,7 @@ class MemoryOut(serializers.Serializer):
 class Narrowing(StrictSerializer):
     userId = Ref(source="user", **OPTIONAL)
     eraId = Ref(source="scene", **OPTIONAL)
-    memoryTypes = serializers.ListField(
-        source="types", child=Choice(MEMORY_TYPES), allow_empty=False, required=False
-    )
+    memoryTypes = List(source="types", child=Choice(MEMORY_TYPES), allow_empty=False, required=False)
     limit = Integer(min_value=1, max_value=limits.RECALL_RESULTS, default=10)
     minRelevance = Number(source="min_relevance", min_value=0, max_value=1, default=RELEVANT)
 

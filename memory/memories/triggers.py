@@ -1,18 +1,14 @@
 """Lorebook keys: a memory that has them enters the context when one is said, and only then."""
 
-import json
 import re
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import regex
-
+from memory.core import limits
 from memory.core.errors import Problem
-from memory.language.patterns import compiled
-from memory.language.scripts import CJK
+from memory.language.patterns import Pattern, compiled, parsing_cost
 
-LOGICS: dict[str, Callable[[list[bool]], bool]] = {
+LOGICS: dict[str, Callable[[Iterable[bool]], bool]] = {
     "AND_ANY": any,
     "AND_ALL": all,
     "NOT_ANY": lambda found: not any(found),
@@ -20,39 +16,50 @@ LOGICS: dict[str, Callable[[list[bool]], bool]] = {
 }
 SCAN_DEPTH = 2
 _PATTERN = re.compile(r"/(.+)/([gimsuy]*)", re.DOTALL)
-_SPACED = rf"[[\p{{L}}\p{{N}}]--[{CJK}]]"
+_PATTERN_BYTES = 512 * 1024
+# RE2 gives up after about so many instructions, with that much memory.
+_FAILURE_COST = 40_000
+
+
+def keys_of(triggers: Mapping[str, Any]) -> list[str]:
+    return [*(triggers.get("keys") or ()), *(triggers.get("secondary") or ())]
+
+
+def is_pattern(key: str) -> bool:
+    return bool(_PATTERN.fullmatch(key))
+
+
+def pattern_of(key: str) -> Pattern:
+    """Raises ValueError, with the cause."""
+    return compiled(_source(key), _PATTERN_BYTES)
+
+
+def cost_of(key: str) -> int:
+    """What compiling it takes, whether or not that succeeds."""
+    try:
+        return pattern_of(key).cost
+    except ValueError as error:
+        return parsing_cost(key) + (_FAILURE_COST if "too large" in str(error) else 0)
 
 
 def check(triggers: Mapping[str, Any]) -> None:
-    for key in (*triggers.get("keys", ()), *triggers.get("secondary", ())):
+    if any(len(triggers.get(name) or ()) > limits.LIST_ITEMS for name in ("keys", "secondary")):
+        raise Problem.at("triggerKeys", f"There are more than {limits.LIST_ITEMS} keys.")
+    if any(len(key) > limits.NAME_LENGTH for key in keys_of(triggers)):
+        raise Problem.at("triggerKeys", f"A key is longer than {limits.NAME_LENGTH} characters.")
+    cost = 0
+    for key in filter(is_pattern, keys_of(triggers)):
         try:
-            _matcher(key, False)
+            pattern = pattern_of(key)
         except ValueError as error:
             raise Problem.at("triggerKeys", f"{key}: {error}") from None
+        if pattern.width > limits.PATTERN_WIDTH:
+            raise Problem.at("triggerKeys", f"{key}: Repeats too much. Lower its {{n,m}} counts, or use +.")
+        if (cost := cost + pattern.cost) > limits.KEY_PATTERNS_COST:
+            raise Problem.at("triggerKeys", "The patterns are too large together. Use fewer, or plain keys.")
 
 
-def fires(stored: str, latest_first: Sequence[str]) -> bool:
-    triggers = _parsed(stored)
-    text, exact = (
-        "\n".join(latest_first[: triggers.get("depth", SCAN_DEPTH)]),
-        triggers.get("case_sensitive", False),
-    )
-    if not any(_matcher(key, exact)(text) for key in triggers["keys"]):
-        return False
-    found = [bool(_matcher(key, exact)(text)) for key in triggers.get("secondary", ())]
-    return not found or LOGICS[triggers.get("logic", "AND_ANY")](found)
-
-
-_parsed = lru_cache(maxsize=10_000)(json.loads)
-
-
-@lru_cache(maxsize=20_000)
-def _matcher(key: str, case_sensitive: bool) -> Callable[[str], object]:
-    if pattern := _PATTERN.fullmatch(key):
-        flags = "".join(sorted(set(pattern[2]) & set("ims")))
-        return compiled(f"(?{flags}){pattern[1]}" if flags else pattern[1]).search  # type: ignore[no-any-return]
-    # Whole words only, where the script has words: "cat" is not in "category", but 北京 is in 在北京工作.
-    key = key.strip()
-    before, after = (bool(regex.match(_SPACED, edge, regex.V1)) for edge in (key[0], key[-1]))
-    source = f"(?<!{_SPACED})" * before + regex.escape(key) + f"(?!{_SPACED})" * after
-    return regex.compile(source, regex.V1 | (0 if case_sensitive else regex.IGNORECASE)).search
+def _source(key: str) -> str:
+    body, _, letters = key[1:].rpartition("/")
+    flags = "".join(sorted(set(letters) & set("ims")))
+    return f"(?{flags}){body}" if flags else body

@@ -1,9 +1,9 @@
-from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from memory.core import limits
 from memory.core.access.models import Right
-from memory.core.api.fields import Name, Text
+from memory.core.api.fields import Dict, List, Name, Text
 from memory.core.api.serializers import StrictSerializer
 from memory.core.api.views import View, operation
 from memory.redaction.models import Redaction
@@ -11,11 +11,14 @@ from memory.redaction.services import replace_rules, require_whole_workspace
 
 
 class Redactions(StrictSerializer):
-    patterns = serializers.ListField(
-        child=Text(max_length=1000), default=list, help_text="RE2. A match becomes [REDACTED]."
+    patterns = List(
+        child=Text(max_length=1000),
+        max_length=limits.REDACTIONS,
+        default=list,
+        help_text="RE2. A match becomes [REDACTED].",
     )
-    replacements = serializers.DictField(
-        child=Name(), default=dict, help_text="Exact text, and what it becomes."
+    replacements = Dict(
+        child=Name(), max_length=limits.REDACTIONS, default=dict, help_text="Exact text, and what it becomes."
     )
 
 

@@ -1,7 +1,10 @@
+from collections.abc import Iterable
+
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from memory.core import limits
 from memory.core.access.models import Scoped, Workspace
 from memory.language.patterns import compiled
 
@@ -26,7 +29,29 @@ class Redaction(Scoped):
 
     def clean(self) -> None:
         try:
-            if self.is_pattern and self.find and compiled(self.find).search(""):
-                raise ValueError("Matches the empty text, and so would match everywhere.")
+            if self.is_pattern and self.find:
+                _check_pattern(self.find)
+            if self.workspace_id:
+                check_together(
+                    [*Redaction.objects.filter(workspace=self.workspace_id).exclude(pk=self.pk), self]
+                )
         except ValueError as error:
             raise ValidationError({"find": str(error)}) from None
+
+
+def _check_pattern(source: str) -> None:
+    pattern = compiled(source)
+    if pattern.width > limits.PATTERN_WIDTH:
+        raise ValueError("Repeats too much. Lower its {n,m} counts, or use +.")
+    if pattern.regexp.search(""):
+        raise ValueError("Matches the empty text, and so would match everywhere.")
+
+
+def check_together(rules: Iterable[Redaction]) -> None:
+    """The limits on all of a workspace's rules. Raises ValueError at the first rule that is past one."""
+    cost = 0
+    for count, rule in enumerate(rules, 1):
+        if count > limits.REDACTIONS:
+            raise ValueError(f"A workspace has at most {limits.REDACTIONS} redactions.")
+        if rule.is_pattern and (cost := cost + compiled(rule.find).cost) > limits.REDACTION_PATTERNS_COST:
+            raise ValueError("The patterns are too large together. Use fewer, or lower their {n,m} counts.")

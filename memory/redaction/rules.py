@@ -1,9 +1,12 @@
 """A workspace's redactions apply to everything that leaves for a model. What is stored stays whole."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from typing import Any
 
+from memory.core import limits
 from memory.core.db.prepared import Prepared
+from memory.core.errors import Problem, Reason
 from memory.language.patterns import compiled
 from memory.redaction.models import Redaction
 
@@ -12,20 +15,40 @@ _rules_of = Prepared(
         "find", "is_pattern", "replacement"
     )
 )
+# Each text adds this much to the time limit. It is several times what 200 ordinary patterns take.
+_SECONDS_PER_TEXT, _SECONDS_PER_CHARACTER = 0.005, 0.000_02
+# How many times longer a text may become. Rules that match each other's replacements multiply it.
+_MOST_GROWTH = 10
+
+
+class _Clock:
+    """The CPU time that is left for one turn's texts."""
+
+    def __init__(self) -> None:
+        self.left = limits.REDACTION_SECONDS
 
 
 @dataclass(frozen=True)
 class Redactor:
     rules: tuple[tuple[str, bool, str], ...]
+    _clock: _Clock = field(default_factory=_Clock, compare=False, repr=False)
 
     def __call__(self, text: str) -> str:
-        for find, is_pattern, replacement in self.rules:
-            # A function, so that a backslash in the replacement is only a backslash.
-            text = (
-                compiled(find).sub(lambda _, to=replacement: to, text)
-                if is_pattern
-                else text.replace(find, replacement)
-            )
+        """Raises a Problem if the rules cost too much, since a text must not leave half redacted."""
+        if not self.rules:
+            return text
+        longest = max(len(text) * _MOST_GROWTH, limits.TEXT_LENGTH)
+        deadline = (
+            time.thread_time() + self._clock.left + _SECONDS_PER_TEXT + _SECONDS_PER_CHARACTER * len(text)
+        )
+        try:
+            for find, is_pattern, replacement in self.rules:
+                kept = _between_matches(find, text, deadline) if is_pattern else text.split(find)
+                if sum(map(len, kept)) + len(replacement) * (len(kept) - 1) > longest:
+                    raise _too_costly(f"make a text over {_MOST_GROWTH} times longer")
+                text = replacement.join(kept)
+        finally:
+            self._clock.left = min(max(deadline - time.thread_time(), 0), limits.REDACTION_SECONDS)
         return text
 
     def everywhere(self, value: Any) -> Any:
@@ -39,6 +62,22 @@ class Redactor:
                 if k != "terms"
             }
         return self(value) if isinstance(value, str) else [self.everywhere(item) for item in value]
+
+
+def _between_matches(pattern: str, text: str, deadline: float) -> list[str]:
+    """One search is linear, but a pattern such as `a.*b|a` reads to the end again after each match."""
+    kept, end = [], 0
+    matches = compiled(pattern).regexp.finditer(text)
+    while time.thread_time() <= deadline:
+        if not (match := next(matches, None)):
+            return [*kept, text[end:]]
+        kept.append(text[end : match.start()])
+        end = match.end()
+    raise _too_costly("take too long")
+
+
+def _too_costly(effect: str) -> Problem:
+    return Problem(Reason.LIMIT_REACHED, f"The workspace's redactions {effect}. Simplify them.")
 
 
 def redactor(workspace_id: int) -> Redactor:

@@ -1,13 +1,12 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from memory.core import limits
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
 from memory.core.errors import Problem, Reason
-from memory.redaction.models import Redaction
+from memory.redaction.models import Redaction, check_together
 
 
 def require_whole_workspace(access: Access) -> None:
@@ -24,13 +23,20 @@ def replace_rules(access: Access, patterns: Iterable[str], replacements: Mapping
     rules |= {
         f"replacements.{find}": Redaction(find=find, replacement=to) for find, to in replacements.items()
     }
-    if len(rules) > limits.REDACTIONS:
-        raise Problem.at("body", f"A workspace has at most {limits.REDACTIONS} redactions.")
-    for field, rule in rules.items():
+    try:
+        check_together(_cleaned(rules))
+    except ValueError as error:
+        raise Problem.at("body", str(error)) from None
+    for rule in rules.values():
         rule.workspace_id = access.workspace_id
+    access.scope(Redaction.objects.all()).delete()
+    Redaction.objects.bulk_create(rules.values())
+
+
+def _cleaned(rules: Mapping[str, Redaction]) -> Iterator[Redaction]:
+    for field, rule in rules.items():
         try:
             rule.full_clean(exclude=["workspace"])
         except ValidationError as error:
-            raise Problem.at(field, error.messages[0]) from None
-    access.scope(Redaction.objects.all()).delete()
-    Redaction.objects.bulk_create(rules.values())
+            raise Problem.at(field[:100], error.messages[0]) from None
+        yield rule

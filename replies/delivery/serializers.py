@@ -3,7 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from memory.core import limits
-from memory.core.api.fields import Ref, Text, Time, Unset
+from memory.core.api.fields import List, Ref, Text, Time, Unset
 from memory.core.api.serializers import StrictSerializer
 from replies.delivery.models import Chunk, Reply
 from replies.pacing.options import PacingIn
@@ -11,7 +11,7 @@ from replies.pacing.options import PacingIn
 
 class Content(StrictSerializer):
     text = Text(required=False, help_text="Split by the pacing options.")
-    chunks = serializers.ListField(
+    chunks = List(
         child=Text(),
         required=False,
         allow_empty=False,

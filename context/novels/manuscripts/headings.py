@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from memory.core import limits
 from memory.language.numbers import CHINESE, ENGLISH, number
 
 _NUMBER = rf"(?:\d{{1,5}}|{CHINESE}{{1,9}})"
@@ -18,7 +19,7 @@ _ENGLISH = re.compile(
 _NAMED = re.compile(
     rf"(?P<unit>楔\s*子|引\s*子|序[章幕]|尾\s*[声聲]|终章|后记|番外篇?{_NUMBER}?|Prologue|Epilogue|PROLOGUE|EPILOGUE)(?P<rest>$|[\s:.、—–-].*)"
 )
-_MARKDOWN = re.compile(r"(#{1,6})\s+(.*?)[\s#]*")
+_MARKDOWN = re.compile(r"(#{1,6})\s++((?:[\s#]*+[^\s#])*+)[\s#]*+")
 _NO_CHAPTER = re.compile(
     rf"(?i)(?:part|book|volume) (?:\d+|[ivx]+|{ENGLISH})\b|第{_NUMBER}[卷部]|(?:table of )?contents$|目\s*录$"
 )
@@ -41,17 +42,22 @@ class Heading(NamedTuple):
 
 
 def find_headings(lines: Sequence[str]) -> list[Heading]:
-    plain = [
-        found
-        for n, line in enumerate(lines)
-        if len(line) < 200 and (found := _plain(n, line, lines[n - 1] if n else ""))
-    ]
+    plain: list[Heading] = []
+    for n, line in enumerate(lines):
+        if 1 < len(line) < 200 and (found := _plain(n, line, lines[n - 1] if n else "")):
+            plain.append(found)
+            _check_count(len(plain))
     marked = _markdown(lines)
     headings = marked if (len(marked) > 1 and len(marked) * 2 >= len(plain)) or not plain else plain
     # 节 is a chapter only in a book that has no 章 or 回.
     if any(heading.unit in ("章", "回") for heading in headings) and headings is plain:
         headings = [heading for heading in headings if heading.unit not in ("节", "節")]
     return _in_sequence(_without_contents(headings, lines))
+
+
+def _check_count(headings: int) -> None:
+    if headings > limits.FILE_HEADINGS:
+        raise ValueError(f"It has more than {limits.FILE_HEADINGS:,} headings. Split it.")
 
 
 def _plain(line: int, text: str, before: str) -> Heading | None:
@@ -74,7 +80,9 @@ def _plain(line: int, text: str, before: str) -> Heading | None:
     if is_sentence or (doubtful and not digits):
         return None
     continues = (
-        len(before.strip()) > 25 and not _ENDS_SENTENCE.search(before.strip()) and not _plain(0, before, "")
+        len(before.strip()) > 25
+        and not _ENDS_SENTENCE.search(before.strip())
+        and not _plain(0, before[:1000], "")
     )
     return Heading(line, title, unit, _value(digits) if digits else None, doubtful or continues)
 
@@ -82,7 +90,7 @@ def _plain(line: int, text: str, before: str) -> Heading | None:
 def _markdown(lines: Sequence[str]) -> list[Heading]:
     """The level that is numbered most often, or else the highest that is used twice, parts and prologues aside."""
     levels: dict[int, list[Heading]] = {}
-    named, fenced = [], False
+    named, fenced, count = [], False, 0
     for n, line in enumerate(lines):
         fenced ^= line.startswith("```")
         if (
@@ -92,6 +100,7 @@ def _markdown(lines: Sequence[str]) -> list[Heading]:
             and (match := _MARKDOWN.fullmatch(line))
             and match[2]
         ):
+            _check_count(count := count + 1)
             heading = (_plain(n, match[2], "") or Heading(n, " ".join(match[2].split())))._replace(
                 doubtful=False
             )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from context.novels.manuscripts.headings import Heading, find_headings
+from memory.core import limits
 
 _LICENCE_FOLLOWS = re.compile(r"\**\s*END OF (?:THE |THIS )?PROJECT GUTENBERG", re.IGNORECASE)
 _ENDS_PARAGRAPH = re.compile(r"""[.!?:。！？：…”"’」』)）*_—]$""")
@@ -20,6 +21,7 @@ class Manuscript:
 
 
 def read_manuscript(text: str) -> Manuscript:
+    """Raises ValueError, with the cause."""
     lines = [line.rstrip() for line in text.split("\n")]
     end = next(
         (n for n, line in enumerate(lines) if n > len(lines) // 4 and _LICENCE_FOLLOWS.match(line)),
@@ -27,6 +29,8 @@ def read_manuscript(text: str) -> Manuscript:
     )
     lines, back = lines[:end], lines[end:]
     headings = find_headings(lines) or [Heading(-1, "")]
+    if len(headings) > limits.CHAPTERS:
+        raise ValueError(f"It has more than {limits.CHAPTERS:,} chapters.")
     bodies = [
         lines[heading.line + 1 : following.line]
         for heading, following in pairwise([*headings, Heading(end, "")])
@@ -39,8 +43,9 @@ def read_manuscript(text: str) -> Manuscript:
 
 
 def _trimmed(lines: Sequence[str]) -> Sequence[str]:
-    filled = [n for n, line in enumerate(lines) if line]
-    return lines[filled[0] : filled[-1] + 1] if filled else []
+    first = next((n for n, line in enumerate(lines) if line), len(lines))
+    last = next((n for n in reversed(range(len(lines))) if lines[n]), -1)
+    return lines[first : last + 1]
 
 
 class _Layout:
@@ -59,6 +64,8 @@ class _Layout:
         self.has_indents = opening * 30 > len(widths)
 
     def paragraphs(self, lines: Sequence[str]) -> list[str]:
+        if not self.is_wrapped:
+            return [line.lstrip() for line in lines if line]
         found: list[list[str]] = []
         for before, line in pairwise(["", *lines]):
             if line and self._continues(before, line):
@@ -68,12 +75,12 @@ class _Layout:
         return ["".join(parts) for parts in found]
 
     def _continues(self, before: str, line: str) -> bool:
-        if not before or not self.is_wrapped:
+        if not before:
             return False
         if self.has_blank_lines and not self.has_indents:
             return True
         # With nothing else to go by, a paragraph opens with an indent, or after a line that had room left.
-        first_word = line.split()[0] if line.lstrip()[0].isascii() else ""
+        first_word = line.split(maxsplit=1)[0] if line.lstrip()[0].isascii() else ""
         had_room = len(before) + len(first_word) + 2 < self.width
         return not line[0].isspace() and (
             self.has_indents or not had_room or not _ENDS_PARAGRAPH.search(before)

@@ -24,13 +24,11 @@ def read_file(raw: bytes) -> Manuscript:
     if len(raw) > limits.FILE_BYTES:
         raise too_large(limits.FILE_BYTES)
     try:
-        manuscript = read_manuscript(decode(raw))
+        manuscript = read_manuscript(decode(raw, limits.FILE_LINES))
     except ValueError as error:
         raise Problem.at("manuscript", str(error)) from None
     if not any(text for _, text in manuscript.chapters):
         raise Problem.at("manuscript", "It has no text.")
-    if len(manuscript.chapters) > limits.CHAPTERS:
-        raise Problem.at("manuscript", f"It has more than {limits.CHAPTERS:,} chapters.")
     for number, (_, text) in enumerate(manuscript.chapters, 1):
         if len(text) > limits.CHAPTER_LENGTH:
             message = f"Chapter {number} has over {limits.CHAPTER_LENGTH:,} characters. Add '# Title' lines."

@@ -7,20 +7,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
+from humanlike_site.transfer.formats.quotas import check_count
 from memory.core import limits
 from memory.core.errors import Problem, Reason
 
-_MOST_MEMBERS = 10_000
+_MEMBER_MARK = b"PK\x01\x02"
 _DAMAGE = (BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError, OverflowError)
 
 
 @contextmanager
 def opened(raw: bytes) -> Iterator[ZipFile]:
+    # Counted first, since opening the archive makes an object of each.
+    check_count(raw.count(_MEMBER_MARK), limits.ARCHIVE_MEMBERS, "files in its archive")
     try:
         with ZipFile(io.BytesIO(raw)) as archive:
             members = archive.infolist()
-            if len(members) > _MOST_MEMBERS:
-                raise Problem.at("file", f"The archive holds over {_MOST_MEMBERS:,} files.", Reason.TOO_LARGE)
             # Python cannot bound the output of the other methods.
             if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in members):
                 raise Problem.at("file", "The archive is compressed with another method than Deflate.")

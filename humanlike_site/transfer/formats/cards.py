@@ -12,6 +12,7 @@ from django.utils.translation import gettext_noop as _
 
 from humanlike_site.transfer.formats import archives, png
 from humanlike_site.transfer.formats.json_text import mapping, storable, string, text_of, values_in
+from humanlike_site.transfer.formats.quotas import check_count
 from humanlike_site.transfer.formats.skipped import Skipped
 from memory.core import limits
 from memory.core.errors import Problem
@@ -39,6 +40,7 @@ _OLD = {
 _NOT_PROMPT = re.compile(
     r"(?im)^@@.*\n?|\{\{(?://|comment:|hidden_key:)[^{}]*\}\}|\{\{original\}\}|^<START>[ \t]*$"
 )
+_OLD_CHARACTER, _OLD_USER = re.compile("(?i)<BOT>|<CHAR>"), re.compile("(?i)<USER>")
 _OTHER_MACRO = re.compile(r"\{\{(?!user\}\})\w[^{}]{0,200}\}\}", re.IGNORECASE)
 
 
@@ -84,10 +86,11 @@ class Card:
 
 def prompt_text(text: str, name: str) -> str:
     """{{user}} stays: it is filled in for each context."""
-    text = re.sub(
-        "(?i)<BOT>|<CHAR>", "{{char}}", re.sub("(?i)<USER>", "{{user}}", text.replace("\r\n", "\n"))
-    )
-    return expand(_NOT_PROMPT.sub("", text), name, "{{user}}").strip()
+    check_count(len(text), limits.ROW_LENGTH, "characters in one text")
+    text = _OLD_CHARACTER.sub("{{char}}", _OLD_USER.sub("{{user}}", text.replace("\r\n", "\n")))
+    text = _NOT_PROMPT.sub("", text)
+    check_count(text.lower().count("{{char}}") * len(name), limits.ROW_LENGTH, "characters in one text")
+    return expand(text, name, "{{user}}").strip()
 
 
 def is_card(value: Any) -> bool:

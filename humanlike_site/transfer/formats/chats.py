@@ -22,8 +22,12 @@ class Line:
     at: datetime | None
 
     def __post_init__(self) -> None:
-        if len(self.text) > limits.TEXT_LENGTH:
-            raise Problem.at(self.where, f"The message is longer than {limits.TEXT_LENGTH:,} characters.")
+        check_length(self.text, self.where)
+
+
+def check_length(text: str, where: str) -> None:
+    if len(text) > limits.TEXT_LENGTH:
+        raise Problem.at(where, f"The message is longer than {limits.TEXT_LENGTH:,} characters.")
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Chat:
 
 
 def id_from(name: str, fallback: str) -> str:
-    return slugify(name, allow_unicode=True)[:80] or fallback
+    return slugify(name[:1000], allow_unicode=True)[:80] or fallback
 
 
 def sent_at(value: Any, where: str) -> datetime | None:

@@ -9,6 +9,7 @@ from typing import Any
 from rest_framework import serializers
 
 from humanlike_site.transfer.formats.json_text import storable
+from memory.core import limits
 from memory.core.api.fields import OPTIONAL, Choice, Ref, Text, Time
 from memory.memories.models import Memory
 from memory.memories.serializers import InteractionMemoryIn, SceneMemoryIn
@@ -106,6 +107,8 @@ def is_blank(name: str, cell: Any) -> bool:
 
 def value_of(name: str, given: Any) -> Any:
     """What cannot be converted is left for the field to refuse."""
+    if isinstance(given, str) and len(given) > limits.ROW_LENGTH:
+        raise ValueError(f"Is longer than {limits.TEXT_LENGTH:,} characters.")
     field, cell = FIELDS[name], storable(given)
     if isinstance(cell, dict | list):
         return cell

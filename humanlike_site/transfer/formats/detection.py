@@ -14,6 +14,7 @@ from humanlike_site.transfer.formats.chats import Chat
 from humanlike_site.transfer.formats.json_text import looks_like_json, text_of, values_in
 from humanlike_site.transfer.formats.lorebooks import Lorebook
 from humanlike_site.transfer.formats.memory_rows import Row, rows_of
+from humanlike_site.transfer.formats.quotas import check_count
 from humanlike_site.transfer.formats.records import (
     NO_HEADER,
     delimiter_of,
@@ -73,14 +74,17 @@ def read(raw: bytes, hints: Hints, skipped: Skipped) -> tuple[str, Content]:
     if fenced := _FENCED.fullmatch(text := text_of(raw)):  # As it was copied from a chat with a model.
         text = fenced[1]
         raw = text.encode()
-    if not text.strip():
+    if not text or text.isspace():
         raise Problem.at("file", "It is empty.")
     if looks_like_json(text) or hints.name.lower().endswith((".json", ".jsonl")):
-        return _read_json(values_in(text), hints, skipped)
+        values = values_in(text)
+        del text  # With one emoji in it, it takes four times the file's size.
+        return _read_json(values, hints, skipped)
     if re.match(r"(?i)\s*<(!doctype html|html)", text):
         raise Problem.at(
             "file", "This is a web page. Export a Telegram chat as JSON, and a manuscript as plain text."
         )
+    del text
     return _read_text(raw, hints, skipped)
 
 
@@ -117,6 +121,7 @@ def _read_json(values: list[tuple[str, Any]], hints: Hints, skipped: Skipped) ->
         if isinstance(only, dict):
             only = next((only[key] for key in ("memories", "results", "data", "items") if key in only), only)
         if isinstance(only, list):
+            check_count(len(only), limits.FILE_RECORDS, "items")
             values = [(f"item {place}", value) for place, value in enumerate(only, 1)]
     if sillytavern.is_chat(values):
         return "sillytavern", Chats([sillytavern.read(values, skipped)])
@@ -131,7 +136,7 @@ def _read_json(values: list[tuple[str, Any]], hints: Hints, skipped: Skipped) ->
 
 def _read_text(raw: bytes, hints: Hints, skipped: Skipped) -> tuple[str, Content]:
     try:
-        text = decode(raw)
+        text = decode(raw, limits.FILE_LINES)
     except ValueError as error:
         raise Problem.at("file", str(error)) from None
     known, delimiter = delimiter_of(text)
@@ -139,8 +144,9 @@ def _read_text(raw: bytes, hints: Hints, skipped: Skipped) -> tuple[str, Content
     is_prose = hints.for_novel or name.endswith(_PROSE)
     # A book may well have a line that says "Text".
     if known > 1 or (known and not hints.for_novel and (hints.for_character or not is_prose)):
-        records = table_records(list(csv_rows(text, delimiter)), "", skipped)
+        records = table_records(csv_rows(text, delimiter), "", skipped)
         return "memories", Memories(rows_of(records, hints.date_order))
     if name.endswith(_TABLES) or (hints.for_character and not is_prose):
         raise Problem.at("file", f"{NO_HEADER}. For a manuscript, name the novel.")
+    del text
     return "manuscript", read_manuscript(raw)

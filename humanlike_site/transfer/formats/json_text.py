@@ -5,13 +5,15 @@ import math
 import re
 from typing import Any
 
+from humanlike_site.transfer.formats.quotas import check_count
 from memory.core import limits
 from memory.core.errors import Problem
+from memory.core.json_size import check_json_size
 from memory.language.decoding import characters_of
 
 _STARTS = re.compile(r'(?:\s*+//.*+)*+\s*(?:\{\s*["}]|\[\s*(?:[\[{\]]|"(?:[^"\\\n]|\\.)*+"\s*[,\]]))')
 _SPACE = re.compile(r"(?:[\s\ufeff\x1a\x00]|//.*+)*+")
-_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _decoder = json.JSONDecoder(strict=False)
 
 
@@ -29,6 +31,14 @@ def looks_like_json(text: str) -> bool:
 def values_in(text: str) -> list[tuple[str, Any]]:
     """Each top-level value, with the line that it starts on."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
+    check_json_size(
+        text,
+        "file",
+        values=limits.FILE_VALUES,
+        containers=limits.FILE_CONTAINERS,
+        names=limits.FILE_FIELD_NAMES,
+    )
+    values: list[tuple[str, Any]]
     values, line, start, end = [], 1, 0, 0
     while (at := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line, start = line + text.count("\n", start, at), at
@@ -43,19 +53,25 @@ def values_in(text: str) -> list[tuple[str, Any]]:
                 f"line {line}", "The JSON is nested too deeply, or has too long a number."
             ) from None
         values.append((f"line {line}", value))
+        check_count(len(values), limits.FILE_RECORDS, "lines of JSON")
     return values
 
 
 def storable(value: Any, depth: int = 0) -> Any:
-    """Without what no database takes. Half an emoji is common where a program has cut a text short."""
+    """Without what no database takes. Half an emoji is common where a program has cut a text short.
+
+    Objects and lists are changed in place, since a copy would double the memory that a file takes.
+    """
     if isinstance(value, str):
-        return _UNSTORABLE.sub(lambda found: "" if found[0] == "\x00" else "\ufffd", value)
+        return _SURROGATE.sub("\ufffd", value.replace("\x00", ""))
     if isinstance(value, dict | list) and depth >= limits.JSON_DEPTH:
         raise Problem.at("file", f"The JSON is nested more than {limits.JSON_DEPTH} levels deep.")
     if isinstance(value, dict):
-        return {storable(key): storable(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list):
-        return [storable(item, depth + 1) for item in value]
+        items = [(storable(key), storable(item, depth + 1)) for key, item in value.items()]
+        value.clear()
+        value.update(items)
+    elif isinstance(value, list):
+        value[:] = [storable(item, depth + 1) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

@@ -8,7 +8,9 @@ from django.utils.translation import gettext_noop as _
 from humanlike_site.transfer.formats.cards import prompt_text
 from humanlike_site.transfer.formats.json_text import mapping, storable, string
 from humanlike_site.transfer.formats.memory_rows import Row, row_of
+from humanlike_site.transfer.formats.quotas import MemoryQuota, check_count
 from humanlike_site.transfer.formats.skipped import Skipped
+from memory.core import limits
 from memory.core.errors import Problem
 from memory.memories import triggers
 from memory.memories.models import Memory
@@ -34,35 +36,38 @@ class Lorebook:
         found = self.book.get("entries") or []
         if not isinstance(found, dict | list):
             raise Problem.at("entries", "Must be a list or an object.")
+        check_count(len(found), limits.IMPORT_ROWS, "entries")
         listed = found.values() if isinstance(found, dict) else found
         return [_as_in_card(mapping(entry, f"entry {place}")) for place, entry in enumerate(listed, 1)]
 
     def rows(self, name: str, origin: str, skipped: Skipped) -> list[Row]:
         """Those that should win a tight budget come first."""
-        rows = []
+        rows, quota = [], MemoryQuota()
         for place, entry in sorted(enumerate(self.entries(), 1), key=lambda pair: _rank(pair[1])):
             where = f"entry {place}"
             if not (content := prompt_text(string(entry.get("content"), f"{where}, content"), name)):
                 skipped.add(_("Entries with no text"), where)
                 continue
             values = {"content": content, "type": "LORE", "source": SOURCE, "sourceId": origin}
-            values |= self._triggers(entry, name, where, skipped)
+            values |= self._triggers(entry, name, where, skipped, quota)
             if entry.get("constant"):
                 values["importance"] = Memory.Importance.CORE
             if not entry.get("enabled", True) or not (entry.get("constant") or values["triggerKeys"]):
                 values["status"] = Memory.Status.ARCHIVED
                 skipped.add(_("Entries that are off or have no key, and are archived"), where)
             rest = {field: value for field, value in entry.items() if field != "content"}
-            rows.append(row_of(where, values | {"metadata": {"entry": rest}}))
+            rows.append(row_of(where, values | {"metadata": {"entry": rest}}, quota))
         return rows
 
-    def _triggers(self, entry: dict[str, Any], name: str, where: str, skipped: Skipped) -> dict[str, Any]:
+    def _triggers(
+        self, entry: dict[str, Any], name: str, where: str, skipped: Skipped, quota: MemoryQuota
+    ) -> dict[str, Any]:
         more = entry["extensions"]
         depth, logic = more.get("scan_depth") or self.book.get("scan_depth"), more.get("selectiveLogic")
         secondary = entry.get("secondary_keys") if entry.get("selective", True) else None
         return {
-            "triggerKeys": _keys(entry.get("keys"), name, where, skipped),
-            "secondaryKeys": _keys(secondary, name, where, skipped),
+            "triggerKeys": _keys(entry.get("keys"), name, where, skipped, quota),
+            "secondaryKeys": _keys(secondary, name, where, skipped, quota),
             "secondaryLogic": _LOGICS[int(logic)] if logic in range(len(_LOGICS)) else _LOGICS[0],
             "caseSensitive": bool(entry.get("case_sensitive") or more.get("case_sensitive")),
             "scanDepth": min(depth, 50) if type(depth) is int and depth > 0 else triggers.SCAN_DEPTH,
@@ -125,13 +130,27 @@ def _rank(entry: dict[str, Any]) -> list[float]:
     return [-value if isinstance(value, int | float) else 0 for value in values]
 
 
-def _keys(given: Any, name: str, where: str, skipped: Skipped) -> list[str]:
+def _keys(given: Any, name: str, where: str, skipped: Skipped, quota: MemoryQuota) -> list[str]:
+    field = f"{where}, keys"
+    listed = given if isinstance(given, list) else string(given, field).split(",", limits.LIST_ITEMS)
+    if len(listed) > limits.LIST_ITEMS:
+        raise Problem.at(field, f"There are more than {limits.LIST_ITEMS} keys.")
     keys = []
-    for written in given if isinstance(given, list) else string(given, f"{where}, keys").split(","):
-        if key := prompt_text(string(written, f"{where}, keys"), name):
-            try:
-                triggers.check({"keys": [key]})
-                keys.append(key)
-            except Problem:
-                skipped.add(_("Keys whose pattern RE2 does not support"), f"{where}: {key}")
+    for written in listed:
+        key = prompt_text(string(written, field), name)
+        if triggers.is_pattern(key) and not _is_usable(key, quota):
+            skipped.add(_("Keys whose pattern RE2 does not support"), f"{where}: {key}")
+        elif key:
+            keys.append(key)
     return keys
+
+
+def _is_usable(pattern: str, quota: MemoryQuota) -> bool:
+    if len(pattern) > limits.NAME_LENGTH:
+        return False
+    try:
+        triggers.check({"keys": [pattern]})
+    except Problem:
+        quota.patterns.spend(triggers.cost_of(pattern))
+        return False
+    return True

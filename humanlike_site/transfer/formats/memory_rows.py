@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import islice
 from typing import Any
 
 from rest_framework.exceptions import ValidationError
@@ -12,13 +11,14 @@ from rest_framework.exceptions import ValidationError
 from humanlike_site.transfer.formats import columns
 from humanlike_site.transfer.formats.columns import FIELDS, MemoryRow, is_blank
 from humanlike_site.transfer.formats.json_text import storable
+from humanlike_site.transfer.formats.quotas import MemoryQuota, Quota, check_count
 from humanlike_site.transfer.formats.records import UNKNOWN, Record
 from humanlike_site.transfer.formats.times import order_shown_by, time_of
 from memory.core import limits
 from memory.core.api.fields import Time
 from memory.core.api.problems import as_problem
 from memory.core.api.views import validated
-from memory.core.errors import Problem, Reason
+from memory.core.errors import Problem
 from memory.memories import triggers
 from memory.memories.models import Memory
 
@@ -36,7 +36,9 @@ class Row:
     suspect: str | None = None
 
 
-def row_of(where: str, given: Mapping[str, Any], times: Mapping[str, datetime] | None = None) -> Row:
+def row_of(
+    where: str, given: Mapping[str, Any], quota: MemoryQuota, times: Mapping[str, datetime] | None = None
+) -> Row:
     try:
         values = validated(MemoryRow, given)
         triggers.check(values.get("triggers", {}))
@@ -44,6 +46,7 @@ def row_of(where: str, given: Mapping[str, Any], times: Mapping[str, datetime] |
         field, message = (as_problem(error) or error).details[0]  # type: ignore[union-attr]
         shown = f" It has '{given[field]}'." if 0 < len(str(given.get(field, ""))) <= 40 else ""
         raise Problem.at(f"{where}, {field}", message + shown) from None
+    quota.spend(values)
     person, scene = values.get("person"), values.get("scene")
     kind = Memory.Kind.INTERACTION if person else Memory.Kind.SCENE if scene else Memory.Kind.SELF
     if values.setdefault("kind", kind) != kind or ("group" in values and not person):
@@ -55,16 +58,17 @@ def row_of(where: str, given: Mapping[str, Any], times: Mapping[str, datetime] |
 
 
 def rows_of(records: Iterable[Record], date_order: str | None) -> list[Row]:
-    records = list(islice(records, limits.IMPORT_ROWS + 1))
-    if len(records) > limits.IMPORT_ROWS:
-        raise Problem.at(
-            "file", f"It has more than {limits.IMPORT_ROWS:,} memories. Split it.", Reason.TOO_LARGE
-        )
-    order = date_order or order_shown_by(cells.get(name) for _where, cells in records for name in _TIMES)
-    return [_row(where, cells, order) for where, cells in records]
+    kept, unknown = [], Quota(limits.UNKNOWN_CELLS, "cells in columns that are not known")
+    for where, cells in records:
+        kept.append((where, cells))
+        check_count(len(kept), limits.IMPORT_ROWS, "memories")
+        unknown.spend(len(cells[UNKNOWN]))
+    order = date_order or order_shown_by(cells.get(name) for _where, cells in kept for name in _TIMES)
+    quota = MemoryQuota()
+    return [_row(where, cells, order, quota) for where, cells in kept]
 
 
-def _row(where: str, cells: dict[str, Any], order: str | None) -> Row:
+def _row(where: str, cells: dict[str, Any], order: str | None, quota: MemoryQuota) -> Row:
     cells = {name: cell for name, cell in cells.items() if not is_blank(name, cell)}
     if "content" not in cells:
         raise Problem.at(f"{where}, content", "Is empty, but the row is not. Fill it in, or remove the row.")
@@ -81,7 +85,7 @@ def _row(where: str, cells: dict[str, Any], order: str | None) -> Row:
         times.setdefault("interactionTime", times["createdAt"])
     others = cells.get(UNKNOWN, {}) | (given["metadata"] if isinstance(given.get("metadata"), dict) else {})
     return replace(
-        row_of(where, given, times), suspect=None if "memoryType" in given else _possible_user(others)
+        row_of(where, given, quota, times), suspect=None if "memoryType" in given else _possible_user(others)
     )
 
 

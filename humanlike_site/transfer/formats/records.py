@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from django.utils.translation import gettext_noop as _
@@ -11,8 +11,10 @@ from django.utils.translation import gettext_noop as _
 from humanlike_site.transfer.formats import columns
 from humanlike_site.transfer.formats.columns import EXACT, column_named
 from humanlike_site.transfer.formats.json_text import storable
+from humanlike_site.transfer.formats.quotas import check_count
 from humanlike_site.transfer.formats.sheets import DELIMITERS, csv_rows
 from humanlike_site.transfer.formats.skipped import Skipped
+from memory.core import limits
 from memory.core.errors import Problem
 from memory.language.decoding import tidy
 
@@ -30,7 +32,7 @@ def header_in(rows: Iterable[list[Any]]) -> tuple[int, int]:
     best = (0, 0)
     with suppress(Problem):
         for number, row in enumerate(islice(rows, _HEADER_WITHIN), 1):
-            names = {column_named(cell) for cell in row} - {None}
+            names = {column_named(cell) for cell in row[: limits.TABLE_COLUMNS]} - {None}
             # Of two rows with one known column, the first may be a title, such as "Memories".
             is_title = (
                 best[0] == 1
@@ -48,11 +50,18 @@ def delimiter_of(text: str) -> tuple[int, str]:
     return max(scores, key=lambda score: score[0])
 
 
-def table_records(rows: list[list[Any]], prefix: str, skipped: Skipped) -> Iterator[Record]:
-    header_at = header_in(rows)[1]
-    header = [str(cell or "").strip() for cell in rows[header_at - 1]]
+def table_records(rows: Iterable[list[Any]], prefix: str, skipped: Skipped) -> Iterator[Record]:
+    rows = iter(rows)
+    first = list(islice(rows, _HEADER_WITHIN))
+    header_at = header_in(first)[1]
+    header = [str(cell or "").strip() for cell in first[header_at - 1]]
     names = _columns(header, skipped)
-    for number, row in enumerate(rows, 1):
+    for number, row in enumerate(chain(first, rows), 1):
+        if row.count("") + row.count(None) == len(row):
+            continue
+        check_count(
+            sum(len(cell) for cell in row if isinstance(cell, str)), limits.ROW_LENGTH, "characters in a row"
+        )
         where = f"{prefix}row {number}"
         cells = [tidy(cell).strip() if isinstance(cell, str) else cell for cell in row]
         if all(cell in (None, "") for cell in cells) or number == header_at or cells == header:
@@ -73,6 +82,7 @@ def json_records(values: list[tuple[str, Any]], skipped: Skipped) -> Iterator[Re
     if wrong := next((where for where, value in objects if not isinstance(value, dict)), None):
         raise Problem.at(wrong, 'A memory is an object such as {"content": "…"}.')
     header = list(dict.fromkeys(key for _where, value in objects for key in value if key not in _DERIVED))
+    check_count(len(header), limits.TABLE_COLUMNS, "columns")
     names = dict(zip(header, _columns(header, skipped, may_repeat=True), strict=True))
     for where, value in objects:
         keys = [key for key in value if names.get(key) and value[key] is not None]
@@ -99,9 +109,10 @@ def _record(cells: Iterable[tuple[str, str | None, Any]]) -> dict[str, Any]:
 def _columns(header: list[str], skipped: Skipped, may_repeat: bool = False) -> list[str | None]:
     names = [column_named(title) for title in header]
     for place, (title, name) in enumerate(zip(header, names, strict=True)):
-        if name and name in names[:place] and not may_repeat:
+        if name and not may_repeat and name in names[:place]:
             raise Problem.at(
-                "header", f"'{header[names.index(name)]}' and '{title}' both mean {name}. Remove one."
+                "header",
+                f"'{header[names.index(name)][:100]}' and '{title[:100]}' both mean {name}. Remove one.",
             )
         if title and not name:
             skipped.add(_("Columns that are not known"), storable(title))
@@ -110,9 +121,11 @@ def _columns(header: list[str], skipped: Skipped, may_repeat: bool = False) -> l
 
 def _exactly(cells: dict[str, Any]) -> dict[str, Any]:
     """The exact content stands only while the cell beside it has not been edited."""
-    with suppress(ValueError, TypeError, RecursionError):
-        if isinstance(exact := json.loads(cells.pop(EXACT, "")), str) and tidy(exact).strip() == cells.get(
-            "content"
-        ):
+    with suppress(ValueError):
+        written = cells.pop(EXACT, "")
+        is_text = (
+            isinstance(written, str) and len(written) <= limits.ROW_LENGTH and written.lstrip()[:1] == '"'
+        )
+        if is_text and tidy(exact := json.loads(written)).strip() == cells.get("content"):
             cells["content"] = exact
     return cells

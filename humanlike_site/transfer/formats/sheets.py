@@ -5,14 +5,16 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain
 from typing import Any
 from zipfile import ZipFile
 
 from django.utils.translation import gettext_noop as _
 
 from humanlike_site.transfer.formats.archives import check_size
+from humanlike_site.transfer.formats.quotas import Quota, check_count
 from humanlike_site.transfer.formats.skipped import Skipped
+from humanlike_site.transfer.formats.workbook_parts import CheckedParts
 from memory.core import limits
 from memory.core.errors import Problem, Reason
 
@@ -20,62 +22,92 @@ Sheet = Iterator[list[Any]]
 DELIMITERS = ",;\t|，；"
 # No decoded text holds this character.
 _END = "\x01"
-_MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,2})(\d+):[A-Z]+(\d+)"')
-_MOST_COLUMNS = 200
+_LINE = re.compile(r"[^\n]*+\n|[^\n]++")
+_MERGE = re.compile(r"([A-Z]{1,3})(\d+):[A-Z]+(\d+)")
+_EXCEL_ROWS = 2**20
 csv.field_size_limit(limits.FILE_BYTES)
 
 
 def csv_rows(text: str, delimiter: str) -> Sheet:
-    """Raises a Problem at the end if a quote was never closed, and so has swallowed the rows after it."""
-    last, number = None, 0
-    for row in csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=delimiter, skipinitialspace=True):
+    """Raises a Problem if a quote was never closed, and so has swallowed the rows after it."""
+    number = length = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal length
+        for line in _LINE.finditer(text):
+            if (length := length + line.end() - line.start()) > limits.ROW_LENGTH:
+                message = f"Has over {limits.ROW_LENGTH:,} characters. Is a quotation mark never closed?"
+                raise Problem.at(f"row {number + 1}", message)
+            yield line[0]
+
+    last, cells = None, Quota(limits.TABLE_CELLS, "cells")
+    for row in csv.reader(chain(lines(), [_END]), delimiter=delimiter, skipinitialspace=True):
         if last is not None:
-            yield last
-        last, number = row, number + 1
+            yield _within_columns(last, cells)
+        last, number, length = row, number + 1, 0
     if last != [_END]:
         raise Problem.at(f"row {number}", "A quotation mark is opened and never closed.")
 
 
+def _within_columns(row: list[Any], cells: Quota) -> list[Any]:
+    """Empty cells past the limit are dropped: a row that was formatted to its end has thousands."""
+    if beyond := row[limits.TABLE_COLUMNS :]:
+        if beyond.count(None) + beyond.count("") < len(beyond):
+            check_count(len(row), limits.TABLE_COLUMNS, "columns")
+        row = row[: limits.TABLE_COLUMNS]
+    cells.spend(len(row))
+    return row
+
+
 def workbook_sheets(archive: ZipFile, raw: bytes, skipped: Skipped) -> dict[str, list[list[Any]]]:
-    import openpyxl  # Slow to import, and seldom needed.
+    from openpyxl.reader.excel import ExcelReader  # Slow to import, and seldom needed.
 
     check_size(sum(member.file_size for member in archive.infolist()))
     try:
         with warnings.catch_warnings(action="ignore"):  # They are about styles.
-            book = openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=True, keep_links=False)
-            for sheet in book.worksheets:
-                if sheet.sheet_state != "visible":
+            reader: Any = ExcelReader(io.BytesIO(raw), read_only=True, data_only=True, keep_links=False)
+            parts = reader.archive = CheckedParts(archive)
+            reader.read()
+            sheets, cells = {}, Quota(limits.TABLE_CELLS, "cells")
+            for sheet in reader.wb.worksheets:
+                if sheet.sheet_state == "visible":
+                    sheets[sheet.title] = _unmerged(
+                        _cells(sheet, cells), parts.merges[sheet._worksheet_path], cells
+                    )
+                else:
                     skipped.add(_("Hidden sheets"), sheet.title)
-            return {s.title: _unmerged(_cells(s), s) for s in book.worksheets if s.sheet_state == "visible"}
+            return sheets
     except Problem:
         raise
     except Exception as error:  # It has no error type of its own for a damaged file.
         raise Problem.at("file", f"The workbook is damaged: {type(error).__name__}: {error}"[:300]) from None
 
 
-def _cells(sheet: Any) -> list[list[Any]]:
+def _cells(sheet: Any, cells: Quota) -> list[list[Any]]:
     sheet.reset_dimensions()  # Some programs state a wrong size.
-    rows = [list(row[:_MOST_COLUMNS]) for row in islice(sheet.iter_rows(values_only=True), 2**20 + 1)]
-    if len(rows) > 2**20:
-        raise Problem.at("file", "A sheet has more rows than a workbook can.", Reason.TOO_LARGE)
+    rows: list[list[Any]] = []
+    for row in sheet.iter_rows(values_only=True):
+        if len(rows) == _EXCEL_ROWS:
+            raise Problem.at("file", "A sheet has more rows than a workbook can.", Reason.TOO_LARGE)
+        if row.count(None) == len(row):
+            # Sheets are often formatted far below their data, so an empty row counts for little.
+            cells.spend(3 + len(row) // 100)
+            rows.append([])
+        else:
+            rows.append(_within_columns(list(row), cells))
     return rows
 
 
-def _unmerged(rows: list[list[Any]], sheet: Any) -> list[list[Any]]:
+def _unmerged(rows: list[list[Any]], merges: list[str], cells: Quota) -> list[list[Any]]:
     """A cell that is merged down over several rows, such as a user, holds for each of them."""
     from openpyxl.utils import column_index_from_string
 
-    with sheet._get_source() as source:  # A read-only sheet does not tell of them.
-        merges = _MERGE.findall(source.read())
-    budget = len(rows) * _MOST_COLUMNS
-    for letters, first, last in merges:
-        column, (top, *below) = (
-            column_index_from_string(letters.decode()) - 1,
-            rows[int(first) - 1 : int(last)] or [[]],
-        )
-        if (budget := budget - len(below)) < 0:
-            raise Problem.at("file", "The workbook is damaged: its merged cells overlap.")
+    for merge in filter(None, map(_MERGE.fullmatch, merges)):
+        column = column_index_from_string(merge[1]) - 1
+        top, *below = rows[int(merge[2]) - 1 : int(merge[3])] or [[]]
+        cells.spend(len(below))
         for row in below if column < len(top) else ():
+            cells.spend(max(column - len(row), 0))
             row += [None] * (column + 1 - len(row))
             row[column] = top[column]
     return rows

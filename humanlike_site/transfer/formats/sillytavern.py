@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext_noop as _
 
-from humanlike_site.transfer.formats.chats import Chat, Line, digest, id_from, sent_at
+from humanlike_site.transfer.formats.chats import Chat, Line, check_length, digest, id_from, sent_at
 from humanlike_site.transfer.formats.json_text import mapping, string
 from humanlike_site.transfer.formats.skipped import Skipped
 
@@ -27,6 +27,7 @@ def read(values: list[tuple[str, Any]], skipped: Skipped) -> Chat:
         if row.get("is_system") or not text:
             skipped.add(_("Hidden messages") if text else _("Messages with no text"), where)
             continue
+        check_length(text, where)
         speaker = _CHARACTER
         if row.get("is_user"):
             # The user may change persona within a chat, and is still one person.

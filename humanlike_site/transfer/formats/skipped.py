@@ -17,4 +17,4 @@ class Skipped(dict[str, Skip]):
         skip = self.setdefault(reason, Skip(reason))
         skip.count += 1
         if where and len(skip.examples) < _EXAMPLES:
-            skip.examples.append(" ".join(where.split())[:60])
+            skip.examples.append(" ".join(where[:1000].split())[:60])

@@ -7,9 +7,11 @@ from typing import Any
 
 from django.utils.translation import gettext_noop as _
 
-from humanlike_site.transfer.formats.chats import Chat, Line, digest, id_from, sent_at
+from humanlike_site.transfer.formats.chats import Chat, Line, check_length, digest, id_from, sent_at
 from humanlike_site.transfer.formats.json_text import mapping, string
+from humanlike_site.transfer.formats.quotas import Quota
 from humanlike_site.transfer.formats.skipped import Skipped
+from memory.core import limits
 from memory.core.errors import Problem
 
 
@@ -18,9 +20,11 @@ def is_export(value: Any) -> bool:
 
 
 def read(export: dict[str, Any], skipped: Skipped) -> list[Chat]:
+    quota = Quota(limits.FILE_RECORDS, "chats and messages")
     if "chats" not in export:
-        return [_chat(export, "", skipped)]
+        return [_chat(export, "", skipped, quota)]
     listed = [c for part in ("chats", "left_chats") for c in _list(mapping(export.get(part), part), "list")]
+    quota.spend(len(listed))
     chats = []
     for place, value in enumerate(listed, 1):
         chat = mapping(value, f"chat {place}")
@@ -31,11 +35,12 @@ def read(export: dict[str, Any], skipped: Skipped) -> list[Chat]:
         ):
             skipped.add(_("Saved messages, login codes and channels"), f"chat {place}")
         else:
-            chats.append(_chat(chat, f"chat {place}, ", skipped))
+            chats.append(_chat(chat, f"chat {place}, ", skipped, quota))
     return chats
 
 
-def _chat(chat: dict[str, Any], prefix: str, skipped: Skipped) -> Chat:
+def _chat(chat: dict[str, Any], prefix: str, skipped: Skipped, quota: Quota) -> Chat:
+    quota.spend(len(_list(chat, "messages")))
     kind, number = str(chat.get("type")), id_from(string(chat.get("id"), f"{prefix}id"), "")
     # Only in a supergroup does a bot see the same message ids as a person.
     is_shared = "supergroup" in kind and bool(number)
@@ -64,6 +69,7 @@ def _lines(messages: list[Any], prefix: str, id_prefix: str, skipped: Skipped) -
         elif not (text := _text(row.get("text"), where) or string(row.get("sticker_emoji"), where)):
             skipped.add(_("Messages with no text"), where)
         else:
+            check_length(text, where)
             name = string(row.get("from"), f"{where}, from")
             sender = id_from(
                 re.sub("^user", "", string(row.get("from_id"), f"{where}, from_id")) or name, "unknown"

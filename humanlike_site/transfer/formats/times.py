@@ -45,7 +45,7 @@ def in_zone(moment: datetime, zone: tzinfo) -> datetime:
 def _read(value: Any, order: str | None) -> datetime | None:
     if isinstance(value, date):
         return datetime.fromisoformat(value.isoformat())
-    text = unicodedata.normalize("NFKC", str(value)).strip()[:80]
+    text = unicodedata.normalize("NFKC", str(value).strip()[:80]).strip()[:80]
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         return _DAY_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
     if re.fullmatch(r"(\d{9,10}|\d{12,13})(\.\d+)?", text):

@@ -13,6 +13,7 @@ from memory.refs import validate_ref
 
 # For a field that may be left out, or be null to restore its default.
 OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
+_KEY_LENGTH = 1_000
 _RFC_3339 = re.compile(r"[1-8]\d{3}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)", re.ASCII)
 
 
@@ -97,12 +98,55 @@ def rfc3339(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
+class List(serializers.ListField):
+    """Every list in a request is one. DRF's own checks its length only after it has validated every item."""
+
+    def __init__(self, *, max_length: int = limits.LIST_ITEMS, **kwargs: Any) -> None:
+        super().__init__(max_length=max_length, **kwargs)
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        if isinstance(data, list) and self.max_length is not None and len(data) > self.max_length:
+            self.fail("max_length", max_length=self.max_length)
+        return super().to_internal_value(data)
+
+
+class Dict(serializers.DictField):
+    """An object whose keys the caller chooses."""
+
+    def __init__(self, *, max_length: int = limits.LIST_ITEMS, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.max_length = max_length
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        if isinstance(data, dict) and len(data) > self.max_length:
+            raise serializers.ValidationError(f"Has more than {self.max_length:,} entries.")
+        if isinstance(data, dict) and any(len(key) > _KEY_LENGTH for key in data):
+            raise serializers.ValidationError(f"Has a key of more than {_KEY_LENGTH:,} characters.")
+        return super().to_internal_value(data)
+
+
+class Json(serializers.JSONField):
+    """Any JSON value, with a limit on its length as text."""
+
+    def __init__(self, *, max_length: int = limits.TEXT_LENGTH, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.max_length = max_length
+
+    def to_internal_value(self, data: Any) -> Any:
+        _check_length(data, self.max_length)
+        return data
+
+
+def _check_length(data: Any, limit: int) -> None:
+    if len(json.dumps(data, ensure_ascii=False)) > limit:
+        raise serializers.ValidationError(f"Is longer than {limit:,} characters.")
+
+
 class Data(serializers.DictField):
     """Any JSON object that is no longer than a text."""
 
     def to_internal_value(self, data: Any) -> dict[str, Any]:
-        if len(json.dumps(data, ensure_ascii=False)) > limits.TEXT_LENGTH:
-            raise serializers.ValidationError(f"Is longer than {limits.TEXT_LENGTH:,} characters.")
+        _check_length(data, limits.TEXT_LENGTH)
         return super().to_internal_value(data)
 
 

@@ -8,6 +8,7 @@ from rest_framework.parsers import BaseParser
 
 from memory.core import limits
 from memory.core.errors import Problem, Reason
+from memory.core.json_size import check_json_size
 
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 _TOO_DEEP = f"The body is nested more than {limits.JSON_DEPTH} levels deep."
@@ -32,7 +33,8 @@ def parse_json(raw: bytes) -> Any:
     if len(raw) > limits.JSON_BYTES:
         raise too_large(limits.JSON_BYTES)
     try:
-        value = json.loads(raw.decode("utf-8-sig"))
+        check_body_size(text := raw.decode("utf-8-sig"))
+        value = json.loads(text)
     except UnicodeDecodeError as error:
         raise Problem(Reason.INVALID_JSON, f"The body is not UTF-8, at byte {error.start}.") from None
     except RecursionError:
@@ -43,19 +45,29 @@ def parse_json(raw: bytes) -> Any:
     return value
 
 
-def check_storable(value: Any, path: str = "", depth: int = 0) -> None:
+def check_body_size(text: str) -> None:
+    if len(text) > (most := limits.JSON_VALUES):
+        check_json_size(text, "body", values=most, containers=most, names=most)
+
+
+def check_storable(value: Any, path: tuple[str | int, ...] = ()) -> None:
     if isinstance(value, str):
         if found := _UNSTORABLE.search(value):
             what = "a NUL character" if found[0] == "\x00" else "a lone surrogate"
-            raise Problem.at(path or "body", f"Holds {what} at position {found.start()}.")
+            raise Problem.at(_field_at(path), f"Holds {what} at position {found.start()}.")
     elif isinstance(value, float) and not math.isfinite(value):
-        raise Problem.at(path or "body", "Must be a finite number.")
-    elif isinstance(value, dict | list) and depth >= limits.JSON_DEPTH:
+        raise Problem.at(_field_at(path), "Must be a finite number.")
+    elif isinstance(value, dict | list) and len(path) >= limits.JSON_DEPTH:
         raise Problem(Reason.INVALID_JSON, _TOO_DEEP)
     elif isinstance(value, dict):
         for key, item in value.items():
             check_storable(key, path)
-            check_storable(item, f"{path}.{key}" if path else key, depth + 1)
+            check_storable(item, (*path, key))
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            check_storable(item, f"{path}[{index}]", depth + 1)
+            check_storable(item, (*path, index))
+
+
+def _field_at(path: tuple[str | int, ...]) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step[: limits.NAME_LENGTH]}" for step in path)
+    return "".join(steps).removeprefix(".") or "body"
