@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("context", "0002_knowing_the_user"),
+        ("context", "0003_admin_list_indexes"),
     ]
 
     operations = [

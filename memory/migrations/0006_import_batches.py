@@ -7,7 +7,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("memory", "0003_topics_of_stored_memories"),
+        ("memory", "0005_admin_list_indexes"),
     ]
 
     operations = [
