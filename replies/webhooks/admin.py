@@ -19,10 +19,11 @@ class WebhookForm(forms.ModelForm):
     url_problem: Problem | None = None
 
     def clean_url(self) -> str:
+        url = str(self.cleaned_data["url"])
         with refused_at(self, "url"):
             if self.url_problem:
                 raise self.url_problem
-        return str(self.cleaned_data["url"])
+        return url
 
 
 @admin.register(Webhook)
