@@ -1,6 +1,7 @@
 """A wrong setting stops start-up, and names its fix."""
 
 import os
+import ssl
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
@@ -51,6 +52,10 @@ def _values() -> Iterator[CheckMessage]:
     if bool(settings.HUMANLIKE_LLM_URL) != bool(settings.HUMANLIKE_LLM_MODEL):
         hint = "For Ollama: HUMANLIKE_LLM_URL=http://127.0.0.1:11434/v1 and HUMANLIKE_LLM_MODEL=llama3.2."
         yield Error("Set both HUMANLIKE_LLM_URL and HUMANLIKE_LLM_MODEL.", hint, id="humanlike.E003")
+    prefixes = settings.HUMANLIKE_EMBEDDINGS_QUERY_PREFIX, settings.HUMANLIKE_EMBEDDINGS_DOCUMENT_PREFIX
+    if any(prefixes) and settings.HUMANLIKE_EMBEDDINGS.lower() == "auto":
+        hint = "Name the model in HUMANLIKE_EMBEDDINGS, or unset the prefixes."
+        yield Error("The default embedding models take no prefix.", hint, id="humanlike.E010")
     for name, meant in environment.misspellings():
         yield Error(f"{name} is no setting.", f"Did you mean {meant}?", id="humanlike.E004")
     if settings.HUMANLIKE_PUBLIC_URL and urlsplit(settings.HUMANLIKE_PUBLIC_URL).path:
@@ -82,9 +87,15 @@ def _redis() -> Iterator[CheckMessage]:
     try:
         with redis.Redis.from_url(settings.REDIS_URL, socket_connect_timeout=2, socket_timeout=2) as client:
             client.ping()
-    except (redis.AuthenticationError, redis.ResponseError, ValueError) as error:
+    except (redis.AuthenticationError, redis.ResponseError, TypeError, ValueError) as error:
         yield Error(f"REDIS_URL is refused: {error}", hint, id="humanlike.E008")
     except redis.RedisError as error:
+        if isinstance(error.__context__, ssl.SSLCertVerificationError | FileNotFoundError | PermissionError):
+            hint = "Use a host name that is in the certificate. For a private CA, add ?ssl_ca_certs=/path/to/ca.pem."
+            yield Error(
+                f"The certificate at REDIS_URL cannot be verified: {error}", hint, id="humanlike.E009"
+            )
+            return
         # It may only be restarting, and chunks go out without it.
         yield checks.Warning(
             f"Nothing answers at REDIS_URL, which will be tried again: {error}", hint, id="humanlike.W001"

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -48,4 +49,11 @@ def main() -> None:
     except ImproperlyConfigured as error:
         sys.exit(f"humanlike: {error}")
     except OperationalError as error:
-        sys.exit(f"humanlike: Cannot use the database. Check DATABASE_URL and HUMANLIKE_HOME.\n{error}")
+        from humanlike_site.operations.storage import storage_fault
+
+        cause = storage_fault() or "Cannot use the database. Check DATABASE_URL and HUMANLIKE_HOME."
+        sys.exit(f"humanlike: {cause}\n{error}")
+    except OSError as error:
+        if not Path(str(error.filename)).is_relative_to(environment.home()):
+            raise
+        sys.exit(f"humanlike: {environment.cannot_write(error.filename, error.strerror)}")

@@ -1,5 +1,6 @@
 """Reads the environment and the data folder. It runs before Django does."""
 
+import io
 import json
 import os
 import re
@@ -12,6 +13,7 @@ from difflib import get_close_matches
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import environ
 import platformdirs
@@ -37,12 +39,20 @@ _known = {"HUMANLIKE_KEY", "HUMANLIKE_URL"}
 def load_dotenv() -> None:
     """A `.env` in the current folder fills in what the environment leaves unset."""
     if Path(".env").is_file():
-        environ.Env.read_env(".env", encoding="utf-8-sig", parse_comments=False)
+        # Given a path, the library would pass over a file that it cannot read.
+        environ.Env.read_env(io.StringIO(_read(Path(".env"))), parse_comments=False)
 
 
 def text(name: str, default: str = "") -> str:
     _known.add(name)
     return os.environ.get(name, "").strip() or default
+
+
+def prefix(name: str) -> str | None:
+    """Its spaces count. None if it is not set."""
+    if not (value := text(name)):
+        return None
+    return "" if value.lower() == "off" else os.environ[name].replace("\\n", "\n")
 
 
 def words(name: str) -> list[str]:
@@ -65,6 +75,19 @@ def url(name: str) -> str:
     if (value := text(name)) and not re.match(r"https?://[^/\s]+\S*$", value):
         raise ImproperlyConfigured(f"{name} must be an http:// or https:// URL.")
     return value
+
+
+def redis_url(name: str) -> str:
+    """Every client reads its TLS options from the URL, and Celery's verifies nothing unless it is told to."""
+    if not (value := text(name)) or value.startswith("redis://"):
+        return value
+    if not value.startswith("rediss://"):
+        raise ImproperlyConfigured(
+            f"{name} must start with redis:// or rediss://. Leave it unset to run embedded."
+        )
+    address, _, query = value.partition("?")
+    options = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true", **dict(parse_qsl(query))}
+    return f"{address}?{urlencode(options)}"
 
 
 def some_of(name: str, *choices: str) -> list[str]:
@@ -145,7 +168,7 @@ def home() -> Path:
 
 def secret_key() -> str:
     path = home() / "secret_key"
-    return text("HUMANLIKE_SECRET_KEY") or (path.read_text().strip() if path.exists() else "")
+    return text("HUMANLIKE_SECRET_KEY") or (_read(path).strip() if path.exists() else "")
 
 
 def prepare_home() -> None:
@@ -157,6 +180,17 @@ def prepare_home() -> None:
                 temporary.write(secrets.token_urlsafe(50))
             os.replace(temporary.name, home() / "secret_key")
     except OSError as error:
-        raise ImproperlyConfigured(
-            f"Cannot write to {home()}: {error.strerror}. Set HUMANLIKE_HOME."
-        ) from None
+        raise ImproperlyConfigured(cannot_write(home(), error.strerror)) from None
+
+
+def cannot_write(path: Path | str, cause: str | None = "It is read-only") -> str:
+    return f"Cannot write to {path}: {cause}. Make it writable, or set HUMANLIKE_HOME."
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ImproperlyConfigured(f"Cannot read {path}: It is not UTF-8.") from None

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
-from functools import cache, partial
+from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 from zipfile import BadZipFile
@@ -40,23 +40,28 @@ class Judge:
     """Reads one language, by its words alone or also by one model's meaning."""
 
     def __init__(self, language: str, backend: EmbeddingBackend | None) -> None:
-        self._backend, self.uses_meaning = backend, backend is not None
+        self._language, self._backend, self.uses_meaning = language, backend, backend is not None
         self._user = _classifier(f"user_{language}.txt", backend)
         self._character = _classifier(f"character_{language}.txt", backend)
 
     def of_user(self, text: Text, workspace_id: int) -> Odds:
-        return self._user.odds(text, self.vector(text, workspace_id), _USER_SHARPNESS)
+        if (vector := self.vector(text, workspace_id)) is None:
+            return _by_words(self._language).of_user(text, workspace_id)
+        return self._user.odds(text, vector, _USER_SHARPNESS)
 
     def of_character(self, text: Text, workspace_id: int) -> Odds:
-        vector = self.vector(text, workspace_id)
+        if (vector := self.vector(text, workspace_id)) is None:
+            return _by_words(self._language).of_character(text, workspace_id)
         odds = self._character.odds(text, vector, _CHARACTER_SHARPNESS)
         # A character tells of itself much as a user does, and there are more examples of that.
         as_user = self._user.odds(text, vector, _USER_SHARPNESS)
         return as_user | odds | {"self": (odds["self"] + lasting(as_user)) / 2}
 
-    def vector(self, text: Text, workspace_id: int) -> Vectors:
+    def vector(self, text: Text, workspace_id: int) -> Vectors | None:
+        """None if the model refuses this text."""
         said = self._backend.outgoing(str(text), workspace_id) if self._backend else ""
-        return np.asarray(_embed(self._backend, [said])[0])
+        vector = np.asarray(_embed(self._backend, [said])[0])
+        return None if self._backend and not vector.any() else vector
 
 
 def best_method() -> Method:
@@ -70,8 +75,7 @@ def judge_for(text: str) -> tuple[Judge | None, Method]:
     if backend.state == "loading":
         return None, Method.RULES
     if not (embedder := backend.embedder) or not embedder.reads(text):
-        with _fitting_by_words:
-            return _by_words(language), Method.MEANING if embedder else Method.WORDS
+        return _by_words(language), Method.MEANING if embedder else Method.WORDS
     if judge := _fitted.get((language, backend)):
         return judge, Method.MEANING
     if not _fitting.locked():
@@ -99,13 +103,15 @@ def examples(name: str) -> tuple[list[str], list[Text]]:
     return [row[0] for row in rows], [Text(*reversed(row[1:])) for row in rows]
 
 
-@cache
 def _by_words(language: str) -> Judge:
-    return Judge(language, None)
+    with _fitting_by_words:
+        if (language, None) not in _fitted:
+            _fitted[language, None] = Judge(language, None)
+        return _fitted[language, None]
 
 
 def _embed(backend: EmbeddingBackend | None, texts: Sequence[str]) -> Vectors:
-    vectors = backend.embed(list(texts)) if backend else np.zeros((len(texts), 0), np.float32)
+    vectors = backend.embed_documents(list(texts)) if backend else np.zeros((len(texts), 0), np.float32)
     if vectors is None:
         raise ModelLost
     return vectors
@@ -114,7 +120,7 @@ def _embed(backend: EmbeddingBackend | None, texts: Sequence[str]) -> Vectors:
 def _classifier(name: str, backend: EmbeddingBackend | None) -> Classifier:
     """Kept on disk, until the examples, the method or the model change."""
     labels, texts = examples(name)
-    version = repr((backend and backend.name, labels, texts, Path(classifier.__file__).read_bytes()))
+    version = repr((backend and backend.code, labels, texts, Path(classifier.__file__).read_bytes()))
     file = f"{blake2b(version.encode(), digest_size=8).hexdigest()}.npz"
     first = _embed(backend, [str(texts[0])])[0]
     # It may not be there yet, or another process may be writing it.
@@ -124,8 +130,9 @@ def _classifier(name: str, backend: EmbeddingBackend | None) -> Classifier:
     ):
         kept = Classifier(**arrays)
         # A folder or an endpoint can change its model and keep its name.
-        if not backend or kept.vectors[0] @ first > 0.99:
+        if np.linalg.norm(kept.vectors[0] - first) < 0.14:
             return kept
+    # An example that the model refuses has a vector of zeros, and so teaches by its words alone.
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4), "examples") as threads:
         vectors = threads.map(partial(_embed, backend), batches([str(text) for text in texts], 32))
         fitted = Classifier.fit(labels, texts, np.concatenate(list(vectors)))

@@ -41,7 +41,9 @@ def explained(prefix: str = "") -> Iterator[None]:
     except (Problem, serializers.ValidationError) as error:
         raise CommandError(prefix + (as_problem(error) or error).body()["message"]) from None  # type: ignore[union-attr]
     except OSError as error:
-        raise CommandError(f"{error.filename or 'The file'}: {error.strerror or error}.") from None
+        raise CommandError(
+            f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+        ) from None
 
 
 def ref(value: str) -> str:

@@ -1,23 +1,32 @@
 """What the first run sets up."""
 
+import logging
 import secrets
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from itertools import count
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import Group, Permission, User
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from humanlike_site.environment import cannot_write
+from humanlike_site.operations.storage import read_only_path
 from memory.core.access.keys import create_key
 from memory.core.access.models import Right, Workspace
 from memory.core.access.rights import Access
 
+logger = logging.getLogger(__name__)
 _POSTGRES_LOCK = 0x68756D616E
+_PAUSE_SECONDS, _QUIET_ATTEMPTS = 0.1, 100
 
 
 def migrate() -> None:
@@ -72,12 +81,32 @@ def _grant_curators() -> None:
 def alone() -> Iterator[None]:
     """Several processes may start together."""
     if connection.vendor == "sqlite":
+        if path := read_only_path():
+            raise ImproperlyConfigured(cannot_write(path))
         with FileLock(settings.HUMANLIKE_HOME / "migrate.lock"):
             yield
         return
     # A connection of its own, outside the pool: it fails at once with the cause, and closing it unlocks.
     with connection.wrap_database_errors:
         holder = connection.Database.connect(**connection.get_connection_params())  # type: ignore[attr-defined]
-    with holder:
-        holder.execute("SELECT pg_advisory_lock(%s)", [_POSTGRES_LOCK])
+    with closing(holder):
+        with connection.wrap_database_errors:
+            _lock(holder)
         yield
+        with connection.wrap_database_errors:
+            holder.rollback()  # It fails if the connection was lost, and the lock with it.
+
+
+def _lock(holder: Any) -> None:
+    """The lock is a transaction's. Behind PgBouncer, a session's would outlive this process."""
+    for attempt in count():
+        if holder.execute("SELECT pg_try_advisory_xact_lock(%s)", [_POSTGRES_LOCK]).fetchone()[0]:
+            holder.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            return
+        # To wait in the transaction would take a connection of PgBouncer's, which the lock's holder may need.
+        holder.rollback()
+        if attempt == _QUIET_ATTEMPTS:
+            logger.warning(
+                "Waiting for another process to migrate or restore (advisory lock %d).", _POSTGRES_LOCK
+            )
+        time.sleep(_PAUSE_SECONDS)

@@ -8,6 +8,7 @@ from rest_framework.response import Response
 
 from context.extraction import services as extraction
 from context.extraction.llm import cursors
+from humanlike_site.operations import storage
 from memory.core.api.asgi import problem_from
 from memory.core.api.problems import respond
 from memory.core.api.views import View, operation
@@ -23,18 +24,34 @@ def healthz(request: HttpRequest) -> HttpResponse:
     if request.method not in ("GET", "HEAD"):
         return respond(Problem(Reason.METHOD_NOT_ALLOWED, "Use GET."))
     try:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1")
+        _require_writable()
     except Exception as error:
         return respond(problem_from(error))
     return JsonResponse({"status": "ok"})
+
+
+def _require_writable() -> None:
+    """It writes nothing. Anyone may ask, so the answer names no path."""
+    if storage.is_full():
+        limit = f"HUMANLIKE_MIN_FREE_MB ({settings.HUMANLIKE_MIN_FREE_MB})"
+        raise Problem(Reason.UNAVAILABLE, f"The disk is full: less than {limit} is free.", retry_after=60)
+    if storage.read_only_path():
+        raise Problem(Reason.UNAVAILABLE, "The data folder is read-only.", retry_after=60)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 'off'" if connection.vendor == "sqlite" else "SHOW transaction_read_only")
+        if cursor.fetchone()[0] == "on":
+            cause = "The database is read-only. Its disk may be full, or it may be a replica."
+            raise Problem(Reason.UNAVAILABLE, cause, retry_after=60)
 
 
 class EmbeddingsOut(serializers.Serializer):
     model = serializers.CharField(allow_null=True)
     state = serializers.ChoiceField(["loading", "ready", "off", "unavailable"])
     pending = serializers.IntegerField()
-    error = serializers.CharField(allow_null=True, help_text="Why it is unavailable. It is tried again.")
+    refused = serializers.IntegerField(help_text="Texts that the model refused. They are found by keyword.")
+    error = serializers.CharField(
+        allow_null=True, help_text="Why it is unavailable or slow. It is tried again."
+    )
 
 
 class ExtractionOut(serializers.Serializer):
@@ -73,6 +90,7 @@ class StatusView(View):
             "model": models.name,
             "state": models.state,
             "pending": backlog.pending(workspaces),
+            "refused": backlog.refused(workspaces),
             "error": models.error or None,
         }
         llm = {

@@ -25,7 +25,7 @@ def in_redis(commands: Callable[[Any], object]) -> list[Any] | None:
         return list(pipeline.execute())
     except RedisError as error:
         _cooldown.start(_COOLDOWN_SECONDS)
-        logger.warning("Redis is unreachable, so each process counts by itself: %s", error)
+        logger.warning("Redis cannot be used, so each process counts by itself: %s", error)
         return None
 
 

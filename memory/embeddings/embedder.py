@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from memory.language.scripts import is_chinese
 
 Vectors = NDArray[np.float32]
 _MOST_RECENT = 256
+# If a model fails on this, the fault is not in the text.
+HARMLESS = "Good morning."
 
 # No two of these are related.
 _ENGLISH = [
@@ -47,15 +49,28 @@ _CHINESE_AGAIN = [
 ]
 
 
+class Prefixes(NamedTuple):
+    """Some models were trained with words before each text, such as E5's "query: " and "passage: "."""
+
+    query: str = ""
+    document: str = ""
+
+
 class Embedder:
-    def __init__(self, model: Callable[[Sequence[str]], Vectors]) -> None:
-        self._model = model
+    def __init__(self, model: Callable[[Sequence[str], str], Vectors], prefixes: Prefixes) -> None:
+        self._model, self.prefixes = model, prefixes
         self._recent: dict[bytes, Vectors] = {}
         self._recent_lock = threading.Lock()
-        english, chinese, again = (_unit(model(texts)) for texts in (_ENGLISH, _CHINESE, _CHINESE_AGAIN))
+        english, chinese = (self.embed(texts, prefixes.document) for texts in (_ENGLISH, _CHINESE))
+        if not english.any():
+            raise ValueError("The model gives no vectors for plain English sentences.")
+        again = self.embed(_CHINESE_AGAIN, prefixes.query)
         # An English-only model makes Chinese recall worse than no model does.
         self.reads_chinese = int(((again @ chinese.T).argmax(axis=1) == np.arange(len(again))).sum()) >= 6
-        self._floors = {False: _noise(english), True: _noise(chinese)}
+        self._floors = {
+            False: _noise(self.embed(_ENGLISH, prefixes.query), english),
+            True: _noise(self.embed(_CHINESE, prefixes.query), chinese),
+        }
 
     def reads(self, text: str) -> bool:
         return self.reads_chinese or not is_chinese(text)
@@ -64,12 +79,17 @@ class Embedder:
         """The similarity that unrelated texts in this language reach by chance. It differs much by model."""
         return self._floors[is_chinese(text)]
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
+    def recent(self, texts: Sequence[str], prefix: str) -> Vectors | None:
+        """Their vectors, if the model need not be asked."""
+        found = [vector for text in texts if (vector := self._recent.get(_key(text, prefix))) is not None]
+        return np.array(found) if len(found) == len(texts) else None
+
+    def embed(self, texts: Sequence[str], prefix: str) -> Vectors:
         """A message is embedded as a query, as a document and as a fact, so recent vectors are kept."""
-        keys = [blake2b(text.encode(), digest_size=16).digest() for text in texts]
+        keys = [_key(text, prefix) for text in texts]
         vectors = {key: vector for key in keys if (vector := self._recent.get(key)) is not None}
         if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in vectors}:
-            vectors.update(zip(new, _unit(self._model(list(new.values()))), strict=True))
+            vectors.update(zip(new, _unit(self._model(list(new.values()), prefix)), strict=True))
             with self._recent_lock:
                 self._recent.update(vectors)
                 for key in list(self._recent)[:-_MOST_RECENT]:
@@ -91,11 +111,15 @@ def unpack(packed: Sequence[bytes]) -> Vectors:
     return _unit(np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1).astype(np.float32))
 
 
+def _key(text: str, prefix: str) -> bytes:
+    return blake2b(f"{prefix}\x00{text}".encode(), digest_size=16).digest()
+
+
 def _unit(vectors: Vectors) -> Vectors:
     vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-9)[:, None]
     return vectors
 
 
-def _noise(unrelated: Vectors) -> float:
-    similarities = (unrelated @ unrelated.T)[np.triu_indices(len(unrelated), 1)]
+def _noise(queries: Vectors, documents: Vectors) -> float:
+    similarities = (queries @ documents.T)[np.triu_indices(len(queries), 1)]
     return min(float(similarities.mean() + 2 * similarities.std()), 0.95)

@@ -1,15 +1,20 @@
 """Finds a local model's files, and downloads or converts what is missing."""
 
+import json
+import logging
 import os
 import subprocess
 import sys
 import tempfile
 from hashlib import blake2b
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
+logger = logging.getLogger(__name__)
 POOLING = "1_Pooling/config.json"
+_PROMPTS = "config_sentence_transformers.json"
 SENTENCEPIECE = "sentencepiece.bpe.model"
 # The word vectors of a converted model, beside its graph.
 WORDS = "words.float16"
@@ -37,6 +42,32 @@ def model_files(name: str) -> tuple[Path, Path]:
     return folder, _converted(weights) if weights.name == _UNCONVERTED else weights
 
 
+def read_config(path: Path) -> dict[str, Any]:
+    """Empty if the model has no such file."""
+    try:
+        return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+    except (TypeError, ValueError):
+        raise ValueError(f"The model's {path.parent.name}/{path.name} is not a JSON object.") from None
+
+
+def prompts_config(name: str, folder: Path) -> dict[str, Any]:
+    """An earlier release downloaded models without this file, and they must still load with no network."""
+    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
+
+    if (
+        folder != Path(name).expanduser()
+        and try_to_load_from_cache(name, _PROMPTS, revision=folder.name) is None
+    ):
+        try:
+            _fetch(name, _PROMPTS, folder.name)
+        except (EntryNotFoundError, HfHubHTTPError, OSError) as error:
+            logger.warning(
+                "Cannot download %s, so %s has none of its own prefixes: %s", _PROMPTS, name, error
+            )
+    return read_config(folder / _PROMPTS)
+
+
 def derived_folder(kind: str) -> Path:
     """For what is worked out from a model. It is beside the downloads, and is safe to delete."""
     from huggingface_hub import cached_assets_path
@@ -51,27 +82,34 @@ def _weights_in(folder: Path) -> Path | None:
 def _download(name: str) -> Path:
     """The model's folder in the Hub's cache. Once it is there, the network is not asked again."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
-
-    def fetch(file: str) -> bool:
-        try:
-            return bool(hf_hub_download(name, file))
-        except (EntryNotFoundError, HfHubHTTPError) as error:
-            # A mirror's plain 404 comes wrapped in another error.
-            response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
-            if response is not None and response.status_code in (403, 404):
-                return False
-            raise
 
     tokenizer = try_to_load_from_cache(name, "tokenizer.json")
     if isinstance(tokenizer, str) and _weights_in(Path(tokenizer).parent):
         return Path(tokenizer).parent
     folder = Path(hf_hub_download(name, "tokenizer.json")).parent
-    for file in (POOLING, SENTENCEPIECE, "config.json"):
-        fetch(file)
+    for file in (POOLING, _PROMPTS, SENTENCEPIECE, "config.json"):
+        _fetch(name, file)
     # Last, since a folder that has weights counts as complete.
-    any(fetch(file) for file in _WEIGHTS)
+    if not any(_fetch(name, file) for file in _WEIGHTS):
+        raise FileNotFoundError(
+            f"The Hub answered 403 or 404 for each of {', '.join(_WEIGHTS)}. If {name} is gated, set HF_TOKEN."
+        )
     return folder
+
+
+def _fetch(name: str, file: str, revision: str | None = None) -> bool:
+    """False if the model has no such file."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
+
+    try:
+        return bool(hf_hub_download(name, file, revision=revision))
+    except (EntryNotFoundError, HfHubHTTPError) as error:
+        # A mirror's plain 404 comes wrapped in another error.
+        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+        if response is not None and response.status_code in (403, 404):
+            return False
+        raise
 
 
 def _converted(weights: Path) -> Path:

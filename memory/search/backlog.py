@@ -1,11 +1,14 @@
-"""Gives documents their vectors, after they are already searchable by keyword."""
+"""Gives documents their vectors, after they are already searchable by keyword.
+
+A text that a model refuses has the negative of the model's code in `embedded_by`, and no vector.
+"""
 
 import threading
 from collections import defaultdict
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from memory.core import jobs
 from memory.core.db.queries import advance, batches, count_backlog
@@ -17,6 +20,8 @@ _BATCH = 32
 _working = threading.Lock()
 # The models that were loaded when the stored vectors were last checked against them.
 _checked: list[Embedder | None] = []
+# The models whose refused texts this process has queued again.
+_retried: set[EmbeddingBackend] = set()
 
 
 def sweep(now: datetime) -> None:
@@ -35,6 +40,15 @@ def pending(workspace_ids: tuple[int, ...]) -> int:
     is_current = _checked == _loaded() and embeddings_status().state == "ready"
     waiting = Q(embedded_by=0) if is_current else ~Q(embedded_by__in=_codes()) | _passed_over()
     return count_backlog(Document.objects.filter(waiting), "scope__workspace", workspace_ids)
+
+
+def refused(workspace_ids: tuple[int, ...]) -> int:
+    return count_backlog(refused_documents(), "scope__workspace", workspace_ids)
+
+
+def refused_documents() -> QuerySet[Document]:
+    # The first condition is that of the index.
+    return Document.objects.filter(embedded_by__lt=0).filter(embedded_by__in=_codes())
 
 
 def embed_backlog() -> None:
@@ -59,33 +73,44 @@ def embed_batch() -> int:
 
 
 def requeue_outdated() -> None:
-    """When a model has loaded: finds the texts that another one embedded, or that were passed over."""
+    """When a model has loaded: finds the texts that another one embedded, or that were passed over.
+
+    After a start, it also gives refused texts another try, since the operator may have mended the cause.
+    """
     if _checked == (loaded := _loaded()):
         return
     outdated = ~Q(embedded_by__in=[0, *_codes()])
     for backend in all_backends()[1:]:
         if backend.embedder:
             outdated |= _passed_over()
-        elif Document.objects.filter(Q(embedded_by=backend.code) | _passed_over()).exists():
+        elif Document.objects.filter(
+            Q(embedded_by__in=[backend.code, -backend.code]) | _passed_over()
+        ).exists():
             backend.is_needed = True
+    started = {backend for backend in all_backends() if backend.embedder} - _retried
+    outdated |= Q(embedded_by__in=[-backend.code for backend in started])
     for batch in batches(list(Document.objects.filter(outdated).values_list("pk", flat=True))):
         with transaction.atomic():
             Document.objects.filter(outdated, pk__in=batch).update(embedded_by=0)
     _checked[:] = loaded
+    _retried.update(started)
 
 
 def _embed(backend: EmbeddingBackend, rows: list[tuple[int, int, int, str]]) -> int:
     if not (embedder := backend.embedder):
         return 0
     texts = list(dict.fromkeys(text for *_, text in rows if embedder.reads(text)))
-    if (vectors := backend.embed(texts) if texts else ()) is None:
+    if (vectors := backend.embed_documents(texts) if texts else ()) is None:
         return 0
-    packed = dict(zip(texts, map(pack, vectors), strict=True))
+    outcomes = {
+        text: (pack(vector), backend.code) if vector.any() else (b"", -backend.code)
+        for text, vector in zip(texts, vectors, strict=True)
+    }
     by_scope = defaultdict(list)
     for pk, scope_id, edition, text in rows:
-        by_scope[scope_id].append((pk, edition, packed.get(text, b"")))
+        by_scope[scope_id].append((pk, edition, *outcomes.get(text, (b"", backend.code))))
     for scope_id, finished in by_scope.items():
-        _store(scope_id, finished, backend.code)
+        _store(scope_id, finished)
     return len(rows)
 
 
@@ -94,7 +119,8 @@ def _loaded() -> list[Embedder | None]:
 
 
 def _codes() -> list[int]:
-    return [backend.code for backend in all_backends()]
+    """What `embedded_by` holds when one of today's models has dealt with a text."""
+    return [code for backend in all_backends() for code in (backend.code, -backend.code)]
 
 
 def _passed_over() -> Q:
@@ -110,12 +136,12 @@ def _waiting() -> list[tuple[int, int, int, str, int]]:
 
 
 @transaction.atomic
-def _store(scope_id: int, finished: list[tuple[int, int, bytes]], code: int) -> None:
+def _store(scope_id: int, finished: list[tuple[int, int, bytes, int]]) -> None:
     try:
         revision = advance(Scope, "revision", scope_id)
     except Scope.DoesNotExist:
         return
-    for pk, edition, vector in finished:
+    for pk, edition, vector, code in finished:
         # It may have been edited or deleted meanwhile.
         Document.objects.filter(pk=pk, edition=edition).update(
             vector=vector, embedded_by=code, revision=revision

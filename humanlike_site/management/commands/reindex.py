@@ -11,7 +11,7 @@ from memory.memories import indexing
 from memory.memories.models import Memory
 from memory.relationships import services as relationships
 from memory.relationships.models import Relationship
-from memory.search.backlog import embed_batch
+from memory.search.backlog import embed_batch, refused_documents
 from memory.search.documents import analyse
 from memory.search.models import Document, Scope
 from memory.search.scopes import lock_memories
@@ -46,6 +46,8 @@ class Command(BaseCommand):
         self.stdout.write(
             f"Reindexed {total:,} texts, {f'with {status.name}' if status.name else 'by keyword only'}."
         )
+        if refused := refused_documents().count():
+            self.stdout.write(f"The model refused {refused:,} of them, which are found by keyword only.")
 
 
 @transaction.atomic

@@ -1,5 +1,6 @@
 """Fills an empty database from a backup of this release or an earlier one."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -9,7 +10,7 @@ from typing import Any
 from django.conf import settings
 from django.core.cache import cache
 from django.core.management.color import no_style
-from django.db import DataError, IntegrityError, connection, transaction
+from django.db import DatabaseError, DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
@@ -21,6 +22,7 @@ from humanlike_site.operations.installation import alone, migrate
 from memory.core.errors import Reason
 from replies.events.log import skip_ahead
 
+logger = logging.getLogger(__name__)
 # Everything else belongs to a row of these, or is made by migrating.
 _OWNERS = ("memory_workspace", "auth_user")
 
@@ -62,10 +64,13 @@ def restore(
                 # In the same transaction, so that no crash can leave a log that would use a number twice.
                 skip_ahead(models["memory_workspace"], models["replies_eventlog"])
         except (DataError, IntegrityError, KeyError, ValueError, TypeError) as error:
+            if not isinstance(error, DatabaseError):
+                logger.exception("The restore failed.")
             raise refusal(f"Its rows do not fit this database: {str(error).partition(chr(10))[0]}.") from None
     migrate()
-    if settings.REDIS_URL:  # Its keys hold revisions, which have just gone back.
-        cache.delete_pattern("*")  # type: ignore[attr-defined]
+    # The cache's keys hold revisions, which have just gone back. It gives None if Redis is unreachable.
+    if settings.REDIS_URL and cache.delete_pattern("*") is None:  # type: ignore[attr-defined]
+        logger.warning("Redis is unreachable, so its cache was not cleared. Empty Redis before serving.")
     return header
 
 

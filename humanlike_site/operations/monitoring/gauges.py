@@ -14,10 +14,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from context.conversations.models import Message
 from context.extraction import services as extraction
 from context.extraction.llm.models import ExtractionCursor
+from humanlike_site.operations import storage
 from humanlike_site.operations.backups.models import BackupSchedule
 from humanlike_site.transfer.imports.models import Upload
 from memory.core.llm.models import TokenUsage
 from memory.embeddings.backend import embeddings_status
+from memory.search.backlog import refused_documents
 from memory.search.models import Document
 from replies.delivery.models import Chunk, Draft
 from replies.turns.models import PendingTurn
@@ -67,6 +69,9 @@ def stored() -> Iterator[Metric]:
         "0 while the embedding model is unavailable.",
         embeddings_status().state != "unavailable",
     )
+    yield gauge("embeddings_refused", "Texts that the embedding model refused.", refused_documents().count())
+    if connection.vendor == "sqlite":
+        yield gauge("disk_free_bytes", "The space that is left for the database.", storage.free_bytes())
     # From the row, since the setting may be only on a worker. One that was switched off falls silent.
     if schedule := BackupSchedule.objects.filter(started_at__gt=now - timedelta(30)).first():
         yield gauge("backup_failing", "1 if the last scheduled backup failed.", bool(schedule.error))

@@ -15,6 +15,22 @@ _cooldown, _cause = Cooldown(), ""
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    # Behind PgBouncer, each transaction may get another session, so nothing can be kept in one.
+    is_behind_pooler = False
+
+    def chunked_cursor(self) -> Any:
+        self.ensure_connection()
+        return (
+            super().chunked_cursor() if self.in_atomic_block or not self.is_behind_pooler else self.cursor()
+        )
+
+    def _configure_connection(self, connection: Any) -> bool:
+        # A pooler makes up the process id that it gives a client. This is not left to a setting: clients give their
+        # prepared statements the same names, so one that forgot it could run another's statement.
+        if connection.execute("SELECT pg_backend_pid()").fetchone()[0] != connection.info.backend_pid:
+            DatabaseWrapper.is_behind_pooler, connection.prepare_threshold = True, None
+        return bool(super()._configure_connection(connection))  # type: ignore[misc]
+
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         for _ in range(_WAITS):
             if _cooldown.is_active:
