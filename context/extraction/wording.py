@@ -9,7 +9,7 @@ import regex
 from context.extraction.labels import TYPES, importance_of
 from context.extraction.subjects import subject_of
 from memory.language.dates import Period, periods
-from memory.language.scripts import is_chinese
+from memory.language.scripts import takes_chinese_wording
 from memory.language.terms import fold, terms
 from memory.memories.facts import Fact
 
@@ -38,7 +38,7 @@ def with_slot(fact: Fact) -> Fact:
 
 
 def noted(fact: Fact, note: str, english: str = "", chinese: str = "") -> Fact:
-    is_wide = is_chinese(fact.wording + note)
+    is_wide = takes_chinese_wording(fact.wording + note)
     return replace(
         fact, wording=fact.wording + (f"（{chinese}{note}）" if is_wide else f" ({english}{note})")
     )

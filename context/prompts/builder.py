@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from itertools import takewhile
 
 from django.utils import timezone
@@ -23,7 +23,7 @@ from memory.core.access.models import Right
 from memory.core.access.rights import Access
 from memory.language.macros import expand
 from memory.language.terms import terms, word_count
-from memory.language.tokens import count_tokens
+from memory.language.tokens import current_counter
 from memory.memories.search import RELEVANT
 from memory.memories.services import count_access
 from memory.redaction.rules import Redactor, redactor
@@ -66,7 +66,8 @@ def context_for_now(
         and (now - burst[0].at).total_seconds() < turn.sitting_gap
     ):
         # The character is about to answer these, so the gap that matters is the one before them.
-        told = meta_of(conversation.messages.get(pk=burst[-1].document_id))
+        first = conversation.messages.filter(pk=burst[-1].document_id).first()
+        told = meta_of(first) if first else meta
     return turn.build(user_id, told and replace(told, now=now), now), meta
 
 
@@ -100,7 +101,7 @@ class _Turn:
         fill = partial(expand, character=str(character), user=user or strings.user)
         # Only what an author wrote has macros: a user's own "{{char}}" stays as it was typed.
         offered = {
-            part: [found if found.role else replace(found, text=fill(found.text)) for found in memories]
+            part: [found if found.role else found._replace(text=fill(found.text)) for found in memories]
             for part, memories in offered.items()
         }
         recalled = [found for memories in offered.values() for found in memories]
@@ -131,7 +132,7 @@ class _Turn:
         context = pack(
             material.through(redact),
             self.options.max_tokens,
-            count_tokens,
+            cache(current_counter()),
             self.options.alternate_roles,
         )
         metrics.BUDGET_USED.labels("chat").observe(context.token_count / self.options.max_tokens)

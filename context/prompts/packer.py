@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -26,6 +25,7 @@ _TAG = re.compile(r"<(?=\s*/?\s*recalled)", re.IGNORECASE)
 _LONG_GAP = timedelta(hours=3)
 # Of a message that is offered because there is room, and not because it matches.
 _LINE_TOKENS = 45
+_Speaker = tuple[str | None, str | None]
 _LISTS = ("recent", "pinned", "recalled", "summary", "lore", "profile", "current")
 
 
@@ -54,8 +54,7 @@ class Material:
 
         def cleaned(said: Recollection) -> Recollection:
             why = {name: value for name, value in said.why.items() if name != "terms"}
-            return replace(
-                said,
+            return said._replace(
                 text=redact(said.text),
                 user_name=redact(said.user_name),
                 user_id=said.user_id and redact(said.user_id),
@@ -98,7 +97,7 @@ def pack(
 ) -> Context:
     room = max_tokens - _ANSWER_TOKENS - MESSAGE_TOKENS
     while True:
-        context = _Packer(material, Budget(room, cache(count))).pack(alternate)
+        context = _Packer(material, Budget(room, count)).pack(alternate)
         # A real tokenizer may count joined text higher than its parts.
         if context.token_count <= max_tokens:
             return context
@@ -112,6 +111,10 @@ class _Packer:
         self.recalled: dict[int, tuple[Recollection, str, int]] = {}
         self.pinned: dict[int, tuple[Recollection, str, int]] = {}
         self.sections: set[str] = set()
+        # All that each speaker is shown to say in the transcript.
+        self.spoken: dict[_Speaker, str] = defaultdict(str)
+        if material.latest:
+            self.spoken[_speaker_of(material.latest)] = material.latest.text
         self.lines: dict[int, str] = {}
         self.frame = f"{material.strings.recalled}\n<recalled>\n{{}}\n</recalled>"
 
@@ -187,11 +190,16 @@ class _Packer:
 
     def _take_transcript(self, up_to: int, share: int) -> None:
         floor, recent = self.budget.left - share, self.material.recent
+        # A line that a message of the transcript repeats gives way to it.
+        recalled = defaultdict(list)
+        for pk, (found, *_) in self.recalled.items():
+            recalled[_speaker_of(found)].append((pk, found.text))
         for place in range(len(self.transcript), min(up_to, len(recent))):
             said = recent[place]
             # One very long message must not hide everything before it.
             text = shorten(self._spoken(said), max(self.total // 4, 20), self.budget.count, "both")
-            repeats = [pk for pk, (found, *_) in self.recalled.items() if _repeats(found, said, text)]
+            repeats = {said.document_id, *(pk for pk, words in recalled[_speaker_of(said)] if words in text)}
+            repeats &= self.recalled.keys()
             if place + 1 < len(recent) and (passed := said.at - recent[place + 1].at) >= _LONG_GAP:
                 text = f"{self.material.strings.gap(passed, self._day(said))}\n{text}"
             refund = sum(self.recalled[pk][2] for pk in repeats)
@@ -202,18 +210,15 @@ class _Packer:
             for pk in repeats:
                 del self.recalled[pk]
             self.transcript.append((said, text))
+            self.spoken[_speaker_of(said)] += f"\0{text}"
 
     def _take_recalled(self, offered: Sequence[Recollection], share: int) -> None:
         if share < 8 or not offered:
             return
         floor = self.budget.left - share
         taken = {said.document_id for said, _ in self.transcript} | self.pinned.keys() | self.recalled.keys()
-        verbatim = defaultdict(list)
-        for said, text in (*self.transcript, *((said, said.text) for said in [self.material.latest] if said)):
-            verbatim[said.role, said.user_id].append(text)
-        spoken = {speaker: "\0".join(texts) for speaker, texts in verbatim.items()}
         for found in offered:
-            if found.document_id in taken or found.text in spoken.get((found.role, found.user_id), ""):
+            if found.document_id in taken or found.text in self.spoken[_speaker_of(found)]:
                 continue
             if (room := self.budget.left - floor) < 8:
                 return
@@ -284,16 +289,13 @@ class _Packer:
             *sorted(self.recalled.values(), key=lambda entry: -entry[0].score),
         ]
         return [
-            Item(r.kind, r.id, r.conversation_id, r.text, r.score, cost, r.why, r.section)
+            Item(r.kind, r.id, r.conversation_id, r.text, r.score, cost, dict(r.why), r.section)
             for r, _, cost in best_first
         ]
 
 
-def _repeats(found: Recollection, said: Recollection, shown: str) -> bool:
-    """Whether a message in the transcript already has these words of its speaker's."""
-    if found.document_id == said.document_id:
-        return True
-    return found.role == said.role and found.text in shown and found.user_id == said.user_id
+def _speaker_of(said: Recollection) -> _Speaker:
+    return said.role, said.user_id
 
 
 def excerpt(text: str, terms: Sequence[str], tokens: int, count: Callable[[str], int]) -> str:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import regex
 
@@ -88,7 +88,7 @@ class Shown:
     def _as_offered(self, offer: Offer) -> Recollection | None:
         """None if it was deleted since it was ranked, or gives away a secret."""
         found = self._found.get(offer.document_id)
-        return found and replace(found, section=offer.section, score=offer.score, why=offer.why)
+        return found and found._replace(section=offer.section, score=offer.score, why=offer.why)
 
 
 def _sources_in(message_ids: Sequence[int]) -> dict[int, list[Source]]:
@@ -129,4 +129,4 @@ def _remainder(
         if word_count(left) < (1 if is_wanted else 2 if message.gist else 5):
             return None
         text = _LOOSE_ENDS.sub(" … ", text).strip(" …")
-    return replace(message, text=text, why=message.why | {"outdated": True} if is_outdated else message.why)
+    return message._replace(text=text, why={**message.why, "outdated": True} if is_outdated else message.why)

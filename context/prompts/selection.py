@@ -1,10 +1,10 @@
 """Chooses what to offer a prompt, part by part, from the index alone. The packer then keeps what fits."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, date, datetime, time
 from itertools import chain, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
@@ -16,7 +16,7 @@ from memory.language.scripts import is_chinese
 from memory.memories.search import RELEVANT
 from memory.memories.topics import topics_asked
 from memory.search.models import CORE, Kind, Topic
-from memory.search.ranking import Mask, Ranking
+from memory.search.ranking import Hit, Mask, Ranking
 
 _DAY = 86_400
 # The topics of a profile, the most needed first, and how many facts of each it takes in one round.
@@ -33,6 +33,7 @@ _PROFILE = {
     Topic.HABITS: 1,
     Topic.OTHER: 1,
 }
+_TOPIC_NAMES = {topic.value: topic.name.lower() for topic in Topic}
 _IS_PROFILE = np.isin(np.arange(len(Topic)), list(_PROFILE))
 # What a document is worth, beside the cosine of its meaning and the message's.
 _MATCH, _SALIENCE, _PROFILE_FACT, _CHARACTERS_OWN, _ONLY_ASKS = 0.4, 0.35, 0.05, -0.05, -0.3
@@ -50,12 +51,11 @@ _LEAST_TOKENS = 7
 _MOST_LINES = 400
 
 
-@dataclass(frozen=True)
-class Offer:
+class Offer(NamedTuple):
     document_id: int
     section: Section
     score: float
-    why: dict[str, Any] = field(default_factory=dict)
+    why: dict[str, Any]
 
 
 class Selection:
@@ -77,11 +77,14 @@ class Selection:
             self.closeness[rows] = np.maximum(self.closeness[rows], ranking.cosines)
         self.worth = self.closeness + _MATCH * self.match + _SALIENCE * columns.salience
         self.worth += _PROFILE_FACT * self.in_profile + _CHARACTERS_OWN * columns.by_character
-        is_about = np.where(columns.by_character, bool(_YOU.search(asked)), 1)
         self.fewest_terms = _FEWEST_TERMS * (3 if is_chinese(asked) else 1)
         self.tokens_per_term = 0.4 if is_chinese(asked) else 1.3
-        self.worth += _TOPIC * is_about * columns.salience * np.isin(columns.topic, topics_asked(asked))
-        self.worth += _OWN_WORD * columns.by_character * columns.salience * bool(_YOU.search(asked))
+        asks_the_character = bool(_YOU.search(asked))
+        if topics := topics_asked(asked):
+            is_on_topic = np.isin(columns.topic, topics) & (~columns.by_character | asks_the_character)
+            self.worth += _TOPIC * columns.salience * is_on_topic
+        if asks_the_character:
+            self.worth += _OWN_WORD * columns.by_character * columns.salience
         self.worth += _ONLY_ASKS * (columns.asks & (columns.salience == 0) & (columns.length < 8))
 
     def profile(self, tokens: int) -> list[Offer]:
@@ -91,8 +94,11 @@ class Selection:
         weight = self.worth[rows] + 0.15 * columns.importance[rows] + 0.1 / (1 + age / 30)
         rows = rows[np.argsort(-weight, kind="stable")]
         turns = []
+        by_topic = defaultdict(list)
+        for row, topic in zip(rows.tolist(), columns.topic[rows].tolist(), strict=True):
+            by_topic[topic].append(row)
         for topic, step in _PROFILE.items():
-            of_topic = rows[columns.topic[rows] == topic][:limit].tolist()
+            of_topic = by_topic[topic][:limit]
             turns.append([of_topic[start : start + step] for start in range(0, len(of_topic), step)])
         in_rounds = [row for found in chain(*zip_longest(*turns, fillvalue=[])) for row in found]
         return self._filling(np.array(in_rounds[:limit], np.intp), tokens)
@@ -100,6 +106,8 @@ class Selection:
     def current(self) -> list[Offer]:
         columns = self.columns
         rows = np.flatnonzero(self.facts | (self.theirs & (columns.topic == Topic.OWN_PROMISE)))
+        # One that is dated in the future would be the latest for ever.
+        rows = rows[columns.at[rows] <= self.now + _DAY]
         rows = rows[np.lexsort((-columns.id[rows], -columns.at[rows]))]
         topic, age = columns.topic[rows], (self.now - columns.at[rows]) / _DAY
         is_dated, until = columns.due[rows] != 0, (columns.due[rows] - self.today) / _DAY
@@ -116,9 +124,7 @@ class Selection:
             "last_felt": rows[(topic == Topic.FEELINGS) & (age <= 14)][:1],
             "just_happened": rows[(topic == Topic.EVENTS) & (age <= 7)][:2],
         }
-        turns = [
-            [self._offer(row, Section.CURRENT, why) for row in best.tolist()] for why, best in found.items()
-        ]
+        turns = [self._offers(best.tolist(), Section.CURRENT, why) for why, best in found.items()]
         return [offer for offer in chain(*zip_longest(*turns)) if offer]
 
     def by_worth(self, tokens: int) -> list[Offer]:
@@ -144,27 +150,27 @@ class Selection:
         rows = rows[np.argsort(columns.at[rows], kind="stable")][-400:]
         rows = rows[1 + np.flatnonzero(np.diff(columns.at[rows]) > gap).max(initial=-1) :]
         summaries = self.free & (columns.topic == Topic.SUMMARY) & (columns.at >= columns.at[rows[0]])
-        chosen: Iterable[int] = np.flatnonzero(summaries)[-2:].tolist()
+        chosen: list[int] = np.flatnonzero(summaries)[-2:].tolist()
         if not summaries.any() and len(
             rows := rows[~columns.by_character[rows] & (columns.length[rows] >= 2)]
         ):
-            chosen = dict.fromkeys([rows[0], rows[columns.length[rows].argmax()]])
-        return [self._offer(row, Section.SUMMARY, "last_sitting") for row in chosen]
+            chosen = list(dict.fromkeys(rows[[0, columns.length[rows].argmax()]].tolist()))
+        return self._offers(chosen, Section.SUMMARY, "last_sitting")
 
     def messages_among(self, document_ids: Collection[int]) -> list[int]:
         return list(self.columns.id[self._rows_of(document_ids, self.retriever.is_message)].tolist())
 
     def offers_for(self, document_ids: Collection[int]) -> dict[int, Offer]:
         """For those that may be known here."""
-        return {int(self.columns.id[row]): self._offer(row) for row in self._rows_of(document_ids, self.free)}
+        return {offer.document_id: offer for offer in self._offers(self._rows_of(document_ids, self.free))}
 
     def _filling(self, rows: NDArray[np.intp], tokens: int) -> list[Offer]:
         """As many as would fill these tokens, by a low guess. Each costs a read, and some will prove to be repeats."""
         cost = _LEAST_TOKENS + np.minimum(self.columns.length[rows] * self.tokens_per_term, 30)
-        return [self._offer(row) for row in rows[: np.searchsorted(np.cumsum(cost), tokens) + 4].tolist()]
+        return self._offers(rows[: np.searchsorted(np.cumsum(cost), tokens) + 4].tolist())
 
     def _rows_of(self, document_ids: Collection[int], among: Mask) -> list[int]:
-        return list(np.flatnonzero(among & np.isin(self.columns.id, list(document_ids))).tolist())
+        return list(np.flatnonzero(among & self.columns.has_id(document_ids)).tolist())
 
     def _best(self, rows: NDArray[np.intp], limit: int) -> NDArray[np.intp]:
         """The newer on a tie. The same words from the same speaker appear once."""
@@ -176,29 +182,39 @@ class Selection:
         _, first = np.unique(words + columns.kind[rows].astype(np.int64) * 2**57, return_index=True)
         return rows[np.sort(first)][:limit]
 
-    def _offer(self, row: int, section: Section | None = None, reason: str = "") -> Offer:
+    def _offers(self, rows: list[int], section: Section | None = None, reason: str = "") -> list[Offer]:
         """A document keeps the part that it was first offered for."""
-        if row in self._offered:
-            return self._offered[row]
-        columns, match = self.columns, round(float(self.match[row]), 4)
-        why: dict[str, Any] = {reason: True} if reason else {}
-        if match >= RELEVANT:
-            why |= max((ranking.explain(row) for ranking in self.rankings), key=lambda hit: hit.score).why
-        elif closeness := round(float(self.closeness[row]), 2):
-            why["closeness"] = closeness
-        if salience := round(float(columns.salience[row]), 2):
-            why["salience"] = salience
-        if (topic := Topic(columns.topic[row])) or self.in_profile[row]:
-            why["topic"] = topic.name.lower()
-        home = (
-            Section.PROFILE
-            if self.in_profile[row]
-            else Section.SUMMARY
-            if topic == Topic.SUMMARY
-            else Section.RELEVANT
-        )
-        offer = Offer(int(columns.id[row]), section or home, match, why or {"room_left": True})
-        return self._offered.setdefault(row, offer)
+        if new := [row for row in rows if row not in self._offered]:
+            self._offered.update(zip(new, self._new_offers(new, section, reason), strict=True))
+        return [self._offered[row] for row in rows]
+
+    def _new_offers(self, rows: list[int], section: Section | None, reason: str) -> Iterator[Offer]:
+        columns, hits = self.columns, self._hits([row for row in rows if self.match[row] >= RELEVANT])
+        of_rows = (columns.id, self.match, self.closeness, columns.salience, columns.topic, self.in_profile)
+        for pk, match, closeness, salience, topic, in_profile in zip(
+            *(column[rows].tolist() for column in of_rows), strict=True
+        ):
+            why: dict[str, Any] = {reason: True} if reason else {}
+            if pk in hits:
+                why |= hits[pk].why
+            elif closeness := round(closeness, 2):
+                why["closeness"] = closeness
+            if salience := round(salience, 2):
+                why["salience"] = salience
+            if topic or in_profile:
+                why["topic"] = _TOPIC_NAMES[topic]
+            home = Section.SUMMARY if topic == Topic.SUMMARY else Section.RELEVANT
+            yield Offer(
+                pk,
+                section or (Section.PROFILE if in_profile else home),
+                round(match, 4),
+                why or {"room_left": True},
+            )
+
+    def _hits(self, rows: list[int]) -> dict[int, Hit]:
+        """Each document's best, of all the rankings."""
+        hits = [hit for r in self.rankings if rows for hit in r.hits(r.timeline.place_of[rows].tolist())]
+        return {hit.document_id: hit for hit in sorted(hits, key=lambda hit: hit.score)}
 
 
 def _most_lines(tokens: int) -> int:

@@ -2,6 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
+from context.prompts.packer import Item
 from context.prompts.sections import Section
 from memory.core.api.fields import Flag, Integer, Ref
 from memory.core.api.serializers import StrictSerializer
@@ -29,6 +30,10 @@ class ChatMessageOut(serializers.Serializer):
     role = serializers.CharField(help_text="system, user or assistant")
     content = serializers.CharField()
 
+    def to_representation(self, instance: dict[str, str]) -> dict[str, str]:
+        """It is plain already, and a context has dozens."""
+        return instance
+
 
 class ContextItemOut(serializers.Serializer):
     kind = serializers.CharField()
@@ -39,6 +44,9 @@ class ContextItemOut(serializers.Serializer):
     tokens = serializers.IntegerField()
     why = serializers.JSONField()
     section = serializers.ChoiceField(list(Section), help_text="The part of the prompt that it is in.")
+
+    def to_representation(self, instance: Item) -> dict[str, Any]:
+        return vars(instance)
 
 
 class ContextWarningOut(serializers.Serializer):

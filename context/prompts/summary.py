@@ -5,7 +5,6 @@ in it. What a language model has highlighted goes first. The cache holds positio
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -36,7 +35,7 @@ def rolling_summary(
 ) -> list[Recollection]:
     columns = retriever.columns
     rows = np.flatnonzero(
-        retriever.known & (columns.thread == retriever.conversation.pk) & ~np.isin(columns.id, recent_ids)
+        retriever.known & (columns.thread == retriever.conversation.pk) & ~columns.has_id(recent_ids)
     )
     rows = rows[np.argsort(columns.at[rows], kind="stable")][: len(rows) // _STEP * _STEP]
     if not len(rows):
@@ -50,7 +49,7 @@ def rolling_summary(
     promise = promise * (1 + 0.4 * columns.dated[rows]) * (columns.length[rows] >= 4)
     highlights = {pk: slice(start, end) for pk, start, end in _highlights(retriever.conversation.pk)}
     if highlights:
-        promise = promise + 100 * np.isin(columns.id[rows], list(highlights))
+        promise = promise + 100 * columns.has_id(highlights)[rows]
     edges = np.unique((len(rows) * (1 - np.linspace(1, 0, _CANDIDATES + 1) ** 2)).astype(int))
     best = [start + int(promise[start:end].argmax()) for start, end in pairwise(edges)]
     chosen = rows[[place for place in best if promise[place]]]
@@ -65,8 +64,7 @@ def rolling_summary(
         "summary", (texts, favoured, tokens), _CACHE_SECONDS, lambda: _choose(texts, favoured, tokens)
     )
     return [
-        replace(
-            found[pk],
+        found[pk]._replace(
             kind="summary",
             text=join([texts[pk][start:end] for start, end in where]),
             section=Section.SUMMARY,

@@ -1,9 +1,9 @@
 """Documents read back as what they are: a message, a memory or a relationship."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from context.conversations.models import Role
 from memory.core.db.prepared import PreparedIn
@@ -13,8 +13,9 @@ from memory.search.models import Document, Kind, Topic
 from memory.search.ranking import Hit
 
 
-@dataclass(frozen=True)
-class Recollection:
+class Recollection(NamedTuple):
+    """A tuple, since a turn makes and copies hundreds."""
+
     document_id: int
     kind: str
     id: str
@@ -31,7 +32,7 @@ class Recollection:
     gist: tuple[int, int] | None = None
     section: str = ""
     score: float = 0.0
-    why: dict[str, Any] = field(default_factory=dict)
+    why: Mapping[str, Any] = MappingProxyType({})
 
 
 _read = PreparedIn(
@@ -84,4 +85,4 @@ def _recollection(
 
 
 def scored(hits: Iterable[Hit], found: dict[int, Recollection]) -> list[Recollection]:
-    return [replace(found[h.document_id], score=h.score, why=h.why) for h in hits if h.document_id in found]
+    return [found[h.document_id]._replace(score=h.score, why=h.why) for h in hits if h.document_id in found]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from django.conf import settings
 
@@ -20,23 +21,48 @@ _WIDE_MARK = re.compile(r"[，。！？、：；“”‘’（）…—]")
 _TOKENS_PER_HAN = 1.1
 # What the configured model has been seen to charge for a Han character, if anything.
 measured_rate: float | None = None
+# A turn counts most of the last turn's lines again. The key is a line's hash, so that no words are kept.
+_counted: dict[int, "_Parts"] = {}
+_MOST_COUNTED = 20_000
+
+
+class _Parts(NamedTuple):
+    tokens: int
+    han: int = 0
+    other_bytes: int = 0
 
 
 def estimate(text: str, tokens_per_han: float = _TOKENS_PER_HAN) -> int:
-    if text.isascii():
-        return len(_ASCII_TOKEN.findall(text))
+    tokens, han, other_bytes = -1, 0, 0
+    for line in text.split("\n"):
+        if not (parts := _counted.get(hash(line))):
+            if len(_counted) >= _MOST_COUNTED:
+                _counted.clear()
+            parts = _counted[hash(line)] = _parts_of(line)
+        tokens, han, other_bytes = tokens + parts.tokens + 1, han + parts.han, other_bytes + parts.other_bytes
+    return tokens + int(han * tokens_per_han + other_bytes * 0.75 + 0.999)
+
+
+def _parts_of(line: str) -> _Parts:
+    if line.isascii():
+        return _Parts(len(_ASCII_TOKEN.findall(line)))
     # The slow pattern is spared the Chinese.
-    rest, runs = _HAN.subn("\u4e00", text)
-    count, han = len(_ASCII_TOKEN.findall(rest)), len(text) - len(rest) + runs
-    marks = len(_WIDE_MARK.findall(text))
-    other_bytes = len(text.encode()) - len(text.encode("ascii", "ignore")) - 3 * (han + marks)
-    return count + marks + int(han * tokens_per_han + other_bytes * 0.75 + 0.999)
+    rest, runs = _HAN.subn("\u4e00", line)
+    han, marks = len(line) - len(rest) + runs, len(_WIDE_MARK.findall(line))
+    other_bytes = len(line.encode()) - len(line.encode("ascii", "ignore")) - 3 * (han + marks)
+    return _Parts(len(_ASCII_TOKEN.findall(rest)) + marks, han, other_bytes)
 
 
 def count_tokens(text: str) -> int:
+    return current_counter()(text)
+
+
+def current_counter() -> Counter:
+    """For counting many texts."""
     if name := settings.HUMANLIKE_TOKENIZER:
-        return counter(name)(text)
-    return estimate(text, settings.HUMANLIKE_TOKENS_PER_100_HAN / 100 or measured_rate or _TOKENS_PER_HAN)
+        return counter(name)
+    rate = settings.HUMANLIKE_TOKENS_PER_100_HAN / 100 or measured_rate or _TOKENS_PER_HAN
+    return lambda text: estimate(text, rate)
 
 
 def han_characters(text: str) -> int:

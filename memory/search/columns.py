@@ -1,6 +1,6 @@
 """What an index knows of each document besides its terms."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -75,6 +75,13 @@ class Columns:
         if len(filled) <= 1:
             return filled[0] if filled else cls.of([], [])
         return cls(*(np.concatenate([getattr(part, field.name) for part in filled]) for field in fields(cls)))
+
+    def has_id(self, ids: Collection[int]) -> NDArray[np.bool_]:
+        """`np.isin`, at a fraction of its cost when the ids are few."""
+        if not ids:
+            return np.zeros(len(self), np.bool_)
+        wanted = np.array(sorted(ids), np.int64)
+        return np.asarray(wanted.take(wanted.searchsorted(self.id), mode="clip") == self.id)
 
     def __len__(self) -> int:
         return len(self.id)

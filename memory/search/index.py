@@ -84,9 +84,9 @@ class Index:
             f"SELECT document_id FROM {Tombstone._meta.db_table} WHERE scope_id = %s AND revision > %s",
             *since,
         )
-        alive = old.columns.alive & ~np.isin(old.columns.id, [record[0] for record in (*edited, *graves)])
+        alive = old.columns.alive & ~old.columns.has_id([record[0] for record in (*edited, *graves)])
         enriched = {r[0]: r for r in records if r[_EDITION] <= old.revision}
-        rows = np.flatnonzero(alive & np.isin(old.columns.id, list(enriched))).tolist() if enriched else []
+        rows = np.flatnonzero(alive & old.columns.has_id(enriched)).tolist()
         changed = [(row, enriched[old.columns.id[row]]) for row in rows]
         # In place, as vectors are: an older snapshot may as well see them.
         for row, record in changed:

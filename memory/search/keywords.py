@@ -1,6 +1,7 @@
 """BM25, of a text alone, with its neighbours, and of its whole sitting."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -91,10 +92,16 @@ class Keywords:
     def rarity(self) -> dict[str, float]:
         return dict(zip(self.terms, (self._idf / self._weights).tolist(), strict=True))
 
-    def found_in(self, place: int) -> list[str]:
-        """The rarest first."""
-        found = self._term[self._place == place]
-        return [self.terms[term] for term in found[np.argsort(-self._idf[found], kind="stable")][:12]]
+    def found_in(self, places: Sequence[int]) -> list[list[str]]:
+        """The terms that each holds, the rarest first."""
+        is_wanted = np.zeros(self._timeline.size, np.bool_)
+        is_wanted[places] = True
+        kept = np.flatnonzero(is_wanted[self._place])
+        kept = kept[np.argsort(-self._worth[kept], kind="stable")]
+        found = defaultdict(list)
+        for place, term in zip(self._place[kept].tolist(), self._term[kept].tolist(), strict=True):
+            found[place].append(self.terms[term])
+        return [found[place][:12] for place in places]
 
     def _summed(self, places: NDArray[np.intp], values: Scores) -> Scores:
         return np.asarray(np.bincount(places, values, self._timeline.size), np.float64)
@@ -108,7 +115,9 @@ def _share_of_word(term: str, is_held: bool) -> float:
 
 
 def _changes(values: NDArray[Any]) -> NDArray[np.bool_]:
-    return np.asarray(np.diff(values, prepend=-1) != 0)
+    changes = np.ones(len(values), np.bool_)
+    changes[1:] = values[1:] != values[:-1]
+    return changes
 
 
 def _idf(holders: NDArray[np.intp], total: int) -> Scores:

@@ -4,6 +4,7 @@ Signals are scaled by the query's best match and summed, which gives the order. 
 how good the best match is, so they can be compared between queries, and all be low when nothing fits.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,21 +93,31 @@ class Ranking:
                     break
             if len(chosen) == limit or len(top) == len(places):
                 break
-        return [self.hit(place) for place in chosen.values()]
-
-    def explain(self, row: int) -> Hit:
-        """The hit for a row of the corpus that the ranking knew."""
-        return self.hit(int(self.timeline.place_of[row]))
+        return self.hits(list(chosen.values()))
 
     def hit(self, place: int) -> Hit:
-        why: dict[str, Any] = {
-            name: share for name, s in self.signals.items() if (share := round(float(s[place]), 2))
-        }
-        why["terms"] = self.keywords.found_in(place)
-        row = self.timeline.rows[place]
-        return Hit(
-            int(self.columns.id[row]), int(self.columns.kind[row]), round(float(self.scores[place]), 4), why
+        return self.hits([place])[0]
+
+    def hits(self, places: Sequence[int]) -> list[Hit]:
+        rows = self.timeline.rows[places]
+        shares = np.array([signal[places] for signal in self.signals.values()]).round(2).T.tolist()
+        found = zip(
+            self.columns.id[rows].tolist(),
+            self.columns.kind[rows].tolist(),
+            self.scores[places].round(4).tolist(),
+            shares,
+            self.keywords.found_in(places),
+            strict=True,
         )
+        return [
+            Hit(
+                pk,
+                kind,
+                score,
+                {n: s for n, s in zip(self.signals, of_signals, strict=True) if s} | {"terms": terms},
+            )
+            for pk, kind, score, of_signals, terms in found
+        ]
 
     def _score(self, corpus: Corpus, query: Query, w: Weights) -> None:
         timeline, keywords, columns, rows = self.timeline, self.keywords, self.columns, self.timeline.rows
@@ -140,7 +151,7 @@ class Ranking:
         self.signals["form"] = (
             form + (w.tells_when + w.asked_when * query.asks_when) * columns.dated[rows]
         ) * evidence
-        total = np.maximum(np.sum(list(self.signals.values()), axis=0), 0)
+        total = np.maximum(sum(self.signals.values()), 0)
         self.signals["importance"] = (
             total * _IMPORTANCE[columns.importance[rows]] * (columns.kind[rows] != Kind.MESSAGE)
         )
@@ -156,11 +167,10 @@ class Ranking:
         if not (embedded := cosines != 0).any():
             return keyword
         self.cosines, self.likeness = cosines, likeness(cosines, meaning.floor)
-        usual = (
-            np.median(cosines[embedded])
-            if np.count_nonzero(embedded) >= 20
-            else min(meaning.floor, cosines.max() / 2)
-        )
+        if (middle := np.count_nonzero(embedded) // 2) >= 10:
+            usual = np.partition(cosines[embedded], middle)[middle]
+        else:
+            usual = min(meaning.floor, cosines.max() / 2)
         # The closest of unrelated texts is still unrelated, and must not be scaled up to a full match.
         reach = max(cosines.max() - usual, 0.25 * (1 - meaning.floor))
         return np.where(embedded, np.maximum(cosines - usual, 0) / reach, keyword)

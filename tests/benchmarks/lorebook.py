@@ -17,7 +17,9 @@ def make_entries(count):
     dice, entries = random.Random(0), {}
     while len(entries) < count:
         name, chinese = "".join(dice.choices(SYLLABLES, k=5)).title(), "".join(dice.choices(CHARACTERS, k=5))
-        text = f"{name} ({chinese}) is a town of {dice.randrange(9000)} people, with a market and an old bridge."
+        text = (
+            f"{name} ({chinese}) is a town of {dice.randrange(9000)} people, with a market and an old bridge."
+        )
         entries[name] = {"uid": len(entries), "key": [name, chinese], "keysecondary": [], "content": text}
     return list(entries.values())
 
