@@ -85,6 +85,8 @@ class Message(Scoped):
     # Kept per message: a name given in private must not show in a group.
     author_name = models.CharField(_("name"), max_length=limits.NAME_LENGTH, blank=True, default="")
     sent_at = models.DateTimeField(_("sent"))
+    # The time that was given, if it was in the future and has been corrected.
+    original_sent_at = models.DateTimeField(null=True, editable=False)
     # A user message's place in its sitting, from 1.
     turn_index = models.PositiveIntegerField(default=0)
     # Said to the character as it happened: neither overheard nor imported.

@@ -1,1 +1,1 @@
-"""Storing, editing, unsending and importing messages."""
+"""Storing, removing and importing messages."""

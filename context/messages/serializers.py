@@ -5,6 +5,7 @@ from context.conversations.serializers import ConversationIn
 from memory.core import limits
 from memory.core.api.fields import Choice, Name, Ref, Text, Time, Unset
 from memory.core.api.serializers import StrictSerializer
+from memory.core.times import EARLIEST_MESSAGE, PastTime
 
 
 class MessageOut(serializers.Serializer):
@@ -15,6 +16,7 @@ class MessageOut(serializers.Serializer):
     reply_id = Unset(source="reply_ref")
     text = serializers.CharField()
     sent_at = Time()
+    original_sent_at = Time(allow_null=True, help_text="The time that was given, if `sent_at` was corrected.")
     interrupted = serializers.BooleanField(help_text="The rest of this reply was cancelled.")
 
 
@@ -28,7 +30,7 @@ class HistoryMessage(StrictSerializer):
     user_id = Ref(required=False, allow_null=True, help_text="Needed on each user message of a group.")
     user_name = Name(required=False, allow_null=True)
     text = Text()
-    sent_at = Time(required=False)
+    sent_at = PastTime(EARLIEST_MESSAGE, required=False)
 
 
 class HistoryIn(ConversationIn):

@@ -1,22 +1,20 @@
-"""Recording, editing and unsending one message."""
+"""Recording one message, and replacing its text."""
 
-from django.db import transaction
 from django.utils import timezone
 
 from context.conversations.models import Conversation, Message, Role
-from context.conversations.services import Address, lock_conversation, lock_or_create, set_scene_and_zone
+from context.conversations.services import Address, lock_or_create, set_scene_and_zone
 from context.extraction.llm.models import Highlight
 from context.extraction.services import request_extraction
 from context.extraction.storing import withdraw_unsaid
+from context.messages.future_times import correct_before
 from context.messages.transcript import (
     append_messages,
     new_document,
-    remove_messages,
 )
 from context.messages.types import MessageValues
 from memory.characters.models import Person
 from memory.characters.services import ensure_person
-from memory.core.access.models import Right
 from memory.core.access.rights import Access
 from memory.core.db.prepared import Prepared
 from memory.core.errors import Problem, Reason
@@ -47,13 +45,16 @@ def record_message(access: Access, address: Address, values: MessageValues) -> t
             return known, False
     set_scene_and_zone(access, conversation, values)
     author = conversation.person or ensure_person(access, values["user_id"])
+    now = timezone.now()
+    sent_at = values.get("sent_at") or now
+    correct_before(conversation, sent_at, now)
     message = Message(
         document=new_document(values["text"], conversation.scene_id),
         ref=ref or new_ref("m"),
         role=Role.USER,
         author=author,
         author_name=values.get("user_name") or last_name_used(conversation, author),
-        sent_at=values.get("sent_at") or timezone.now(),
+        sent_at=sent_at,
         starts_turn=values.get("interrupt", True),
     )
     append_messages(conversation, [message])
@@ -85,20 +86,3 @@ def replace_text(conversation: Conversation, message: Message, text: str) -> Non
     message.save(update_fields=["gist_start", "gist_end"])
     Highlight.objects.filter(pk=message.pk).delete()
     request_extraction([message.pk, *affected])
-
-
-@transaction.atomic
-def edit_message(access: Access, conversation: Conversation, ref: str, text: str) -> Message:
-    access.require(Right.WRITE)
-    lock_conversation(conversation)
-    message = find_message(conversation, ref)
-    if message.text != text:
-        replace_text(conversation, message, text)
-    return message
-
-
-@transaction.atomic
-def unsend_message(access: Access, conversation: Conversation, ref: str) -> None:
-    access.require(Right.WRITE)
-    lock_conversation(conversation)
-    remove_messages(conversation, conversation.messages.filter(pk=find_message(conversation, ref).pk))

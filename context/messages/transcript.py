@@ -12,12 +12,13 @@ from context.extraction.llm.cursors import mark_unread
 from context.extraction.services import request_extraction
 from memory.core import jobs
 from memory.core.db.prepared import Prepared, insert, update
+from memory.core.times import EARLIEST_MESSAGE, check_past
 from memory.language.names import name_code
 from memory.memories.facts import withdraw
 from memory.search.documents import add_documents, analyse, remove_documents
 from memory.search.models import Document, Kind
 
-_CLOCK_SKEW = timedelta(minutes=2)
+CLOCK_SKEW = timedelta(minutes=2)
 _said_before = Prepared(
     lambda conversation, at: (
         Message.objects.filter(conversation=conversation, role=Role.USER, sent_at__lt=at)
@@ -44,6 +45,7 @@ def append_messages(conversation: Conversation, messages: Sequence[Message]) -> 
 def place_message(conversation: Conversation, message: Message) -> None:
     """Says on a new message's document where it stands, and so who may recall it."""
     message.conversation, document = conversation, message.document
+    check_past(message.sent_at, "sent_at", EARLIEST_MESSAGE)
     document.at = _place_in_time(conversation, message).timestamp()
     document.person_id = conversation.person_id or message.author_id or document.person_id
     document.group, document.thread = conversation.group, conversation.pk
@@ -62,7 +64,7 @@ def store_messages(conversation: Conversation, messages: Sequence[Message]) -> N
     if any(message.awaits_extraction and message.author_id for message in messages):
         jobs.enqueue("context.extract", conversation.pk)
     if from_users := [message for message in messages if message.role == Role.USER]:
-        _number_turns(conversation, min(message.sent_at for message in from_users), from_users)
+        number_turns(conversation, min(message.sent_at for message in from_users), from_users)
         mark_unread(conversation, from_users[0].pk)
     insert(messages)
 
@@ -80,7 +82,7 @@ def remove_messages(conversation: Conversation, messages: QuerySet[Message]) -> 
     remove_documents(Document.objects.filter(pk__in=messages.values("pk")))
     request_extraction(affected)
     if said_at:
-        _number_turns(conversation, said_at[0], [])
+        number_turns(conversation, said_at[0], [])
     conversation.user_messages -= len(said_at)
     conversation.last_at = conversation.messages.aggregate(last=Max("sent_at"))["last"]
     conversation.save(update_fields=["last_at", "user_messages"])
@@ -89,11 +91,11 @@ def remove_messages(conversation: Conversation, messages: QuerySet[Message]) -> 
 def _place_in_time(conversation: Conversation, message: Message) -> datetime:
     """A platform's clock and ours differ a little, and must not put an answer before its question."""
     at, last = message.sent_at, conversation.last_at
-    is_live = (message.starts_turn or message.reply_ref) and abs(timezone.now() - at) < _CLOCK_SKEW
-    return last if is_live and last and at < last < at + _CLOCK_SKEW else at
+    is_live = (message.starts_turn or message.reply_ref) and abs(timezone.now() - at) < CLOCK_SKEW
+    return last if is_live and last and at < last < at + CLOCK_SKEW else at
 
 
-def _number_turns(conversation: Conversation, since: datetime, new: Sequence[Message]) -> None:
+def number_turns(conversation: Conversation, since: datetime, new: Sequence[Message]) -> None:
     """Sets `turn_index` on new user messages, and corrects it on stored ones from `since` on."""
     previous = _said_before.first(conversation.pk, since)
     later: list[Message] = []

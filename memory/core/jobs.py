@@ -7,6 +7,8 @@ from typing import Any
 
 from celery import current_app
 from django.db import transaction
+from kombu.exceptions import OperationalError
+from redis import RedisError
 
 from memory.core.cooldown import Cooldown
 
@@ -32,9 +34,12 @@ def _after_commit(call: Callable[[], object]) -> None:
         began = time.monotonic()
         try:
             call()
-        except Exception as error:
+        except (OperationalError, RedisError, OSError) as error:
             # A broker that hangs costs a time-out, which most requests should be spared.
             _cooldown.start(5 * (time.monotonic() - began))
             logger.warning("The broker is unreachable, so the sweeper will do this work: %s", error)
+        except Exception:
+            # The change is committed, so its request has succeeded.
+            logger.exception("A task could not be sent, so the sweeper will do this work.")
 
     transaction.on_commit(attempt)

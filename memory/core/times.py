@@ -1,27 +1,43 @@
 """Which times a caller may give for something that has happened."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from django.utils import timezone
+from rest_framework import serializers
 
-from memory.core.api.fields import rfc3339
+from memory.core.api.fields import Time, rfc3339
 from memory.core.errors import Problem
 
-# A wrong time zone puts a clock up to 14 hours ahead.
-MOST_AHEAD = timedelta(hours=24)
+# Room for a simulation that runs ahead of the clock.
+_YEARS_AHEAD = 10
+MOST_AHEAD = timedelta(days=365.25 * _YEARS_AHEAD)
 # A time that was never set, or seconds that were read as milliseconds, falls in 1970 or before.
 EARLIEST_MESSAGE = datetime(1971, 1, 1, tzinfo=UTC)
 
 
 def check_past(moment: datetime, field: str, earliest: datetime | None = None) -> None:
-    """Refuses a time that would outrank all that really happens later. Messages pass `EARLIEST_MESSAGE`."""
+    """Refuses a time that can only be a mistake. Messages pass `EARLIEST_MESSAGE`."""
     if moment > (now := timezone.now()) + MOST_AHEAD:
-        clock = rfc3339(now.replace(microsecond=0))
-        hours = MOST_AHEAD // timedelta(hours=1)
         message = (
-            f"{rfc3339(moment)} is more than {hours} hours ahead of the server's clock, which says {clock}."
+            f"{rfc3339(moment)} is more than {_YEARS_AHEAD} years ahead. The server's date is {now.date()}."
         )
         raise Problem.at(field, message)
     if earliest and moment < earliest:
         message = f"{rfc3339(moment)} is before {earliest.year}. If the time is not known, leave it out."
         raise Problem.at(field, message)
+
+
+class PastTime(Time):
+    def __init__(self, earliest: datetime | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.earliest = earliest
+
+    def to_internal_value(self, value: Any) -> datetime:
+        moment = super().to_internal_value(value)
+        try:
+            check_past(moment, "", self.earliest)
+        except Problem as problem:
+            # The serializer knows the field's whole path, such as messages[3].sent_at.
+            raise serializers.ValidationError(problem.details[0][1]) from None
+        return moment

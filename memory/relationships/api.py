@@ -71,7 +71,10 @@ class RelationshipsView(CharacterBaseView):
             saved, created = put_relationship(
                 self.access, owner, related, cast(RelationshipValues, self.body), reason
             )
-        return Response(render(RelationshipOut, saved), status=201 if created else 200)
+        shown = render(RelationshipOut, saved)
+        if Right.READ not in self.access.rights and saved.changes.count() > 1:
+            shown = {"id": saved.ref}  # One that was deleted comes back with its past.
+        return Response(shown, status=201 if created else 200)
 
 
 class _OfRelationship(CharacterBaseView):

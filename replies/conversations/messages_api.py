@@ -38,7 +38,12 @@ class MessagesView(ConversationBaseView):
     def post(self, request: Request, **path: str) -> Response:
         """A user said something. Stores it, cancels what it interrupts, and builds the context."""
         turn = receive_message(self.access, self.address, cast(NewMessage, self.body))
-        return Response(render(TurnOut, turn), status=201 if turn.is_new else 200)
+        shown = render(TurnOut, turn)
+        if Right.READ not in self.access.rights:
+            # The meta, a name that was not sent, and a repeated message all come from what was stored before.
+            own = shown["message"] | {"user_name": self.body.get("user_name") or ""}
+            shown |= {"message": own if turn.is_new else {"id": own["id"]}, "meta": {}}
+        return Response(shown, status=201 if turn.is_new else 200)
 
 
 class MessageView(ConversationBaseView):

@@ -7,11 +7,15 @@ from context.conversations.models import Conversation
 from context.conversations.serializers import ConversationIn, ConversationOut
 from context.messages.serializers import MessageOut
 from context.prompts.serializers import ContextOut, ContextSwitch
-from memory.core.api.fields import Flag, Name, Ref, Text, Time
+from memory.core.api.fields import Flag, Name, Ref, Text
 from memory.core.api.serializers import StrictSerializer
+from memory.core.times import EARLIEST_MESSAGE, PastTime
 
 
 class ConversationWithMetaOut(ConversationOut):
+    # A new conversation takes them from its character.
+    needs_read = ("timezone", "meta")
+
     meta = serializers.SerializerMethodField(help_text="What a message would get now.")
 
     def get_meta(self, conversation: Conversation) -> dict[str, Any]:
@@ -27,7 +31,7 @@ class MessageIn(ConversationIn):
     text = Text()
     user_name = Name(required=False, allow_null=True)
     message_id = Ref(required=False, allow_null=True, help_text="Makes the request safe to repeat.")
-    sent_at = Time(required=False, allow_null=True)
+    sent_at = PastTime(EARLIEST_MESSAGE, required=False, allow_null=True)
     interrupt = Flag(default=True, help_text="False for talk that is only overheard.")
     context = ContextSwitch(required=False)  # type: ignore[assignment]
 

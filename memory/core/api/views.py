@@ -23,6 +23,7 @@ from memory.refs import validate_ref
 
 Handler = Callable[..., Response]
 Output = serializers.BaseSerializer | type[serializers.BaseSerializer] | OpenApiTypes | None
+_IDS = ("id", "interactionId")
 
 
 class ErrorDetailOut(serializers.Serializer):
@@ -86,11 +87,8 @@ def operation(
                 body or StrictSerializer, request.data if request.stream and not takes_file else {}
             )
             response = handler(view, request, **path)
-            if Right.READ not in view.access.rights and response.status_code == 200 and "id" in response.data:
-                # It is about something that was there before, which this key may change but not read.
-                response.data = {
-                    name: response.data[name] for name in ("id", "state") if name in response.data
-                }
+            if Right.READ not in view.access.rights and isinstance(response, Response) and response.data:
+                _hide_stored(response, responses.get(response.status_code))
             return response
 
         return extend_schema(
@@ -104,6 +102,19 @@ def operation(
         )(checked)
 
     return decorate
+
+
+def _hide_stored(response: Response, output: Output) -> None:
+    """For a key that may change things but not read them.
+
+    A 200 is about a record that was there before. A new record holds only what the key sent, except for the
+    fields that its serializer lists as `needs_read`.
+    """
+    shown, hidden = response.data, getattr(output, "needs_read", ())
+    if response.status_code == 200 and not shown.keys().isdisjoint(_IDS):
+        response.data = {name: shown[name] for name in (*_IDS, "state") if name in shown}
+    else:
+        response.data = {name: value for name, value in shown.items() if name not in hidden}
 
 
 def validated(serializer: type[StrictSerializer], data: Any) -> dict[str, Any]:
