@@ -5,8 +5,8 @@ from context.extraction.llm import reader
 
 
 @shared_task(name="context.extract")
-def extract(conversation_id: int) -> None:
-    services.extract(conversation_id)
+def extract(*conversation_ids: int) -> None:
+    services.extract_in_turns(conversation_ids)
 
 
 @shared_task(name="context.read")

@@ -1,19 +1,19 @@
-"""Routes that wait are served on the event loop. All others go to Django on a few threads."""
+"""Routes that wait are served on the event loop. All others go to Django."""
 
 import asyncio
 import os
 from importlib import import_module
 from typing import Any
 
-from django.core.wsgi import get_wsgi_application
+import django
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "humanlike_site.settings")
-_wsgi = get_wsgi_application()
+django.setup(set_prefix=False)
 
 from humanlike_site.controller import http as controller  # noqa: E402
 from humanlike_site.controller.socket import ControllerSocket  # noqa: E402
-from humanlike_site.server.bridge import Bridge  # noqa: E402
 from humanlike_site.server.connection_limits import hold  # noqa: E402
+from humanlike_site.server.handler import Handler  # noqa: E402
 from memory.core.api.asgi import Receive, Scope, Send, send_problem  # noqa: E402
 from memory.core.errors import Problem, Reason  # noqa: E402
 from replies.events.poll import poll  # noqa: E402
@@ -26,7 +26,7 @@ async def _mcp(scope: Scope, receive: Receive, send: Send) -> None:
     await tools.serve(scope, receive, send)
 
 
-_django = Bridge(_wsgi, threads=4)
+_django = Handler()
 _WAITING: dict[tuple[str, str], Any] = {
     ("http", "/api/v1/events"): poll,
     ("websocket", "/ws/events"): EventSocket.as_asgi(),
@@ -38,7 +38,10 @@ _WAITING: dict[tuple[str, str], Any] = {
 
 async def application(scope: Scope, receive: Receive, send: Send) -> None:
     if waiting := _WAITING.get((scope["type"], scope.get("path", ""))):
-        await hold(waiting, scope, receive, send)
+        try:
+            await hold(waiting, scope, receive, send)
+        except Problem as problem:
+            await send_problem(send, problem, scope["type"])
     elif scope["type"] == "websocket":
         await send_problem(send, Problem(Reason.NOT_FOUND, "There is no socket here."), "websocket")
     elif scope["type"] == "http":

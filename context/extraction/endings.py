@@ -217,4 +217,4 @@ _RULES: dict[str, Callable[[Memory, Earlier], list[Memory]]] = {
     "like": _after_a_change_of_taste,
     "dislike": _after_a_change_of_taste,
 }
-ENDERS = frozenset(_RULES)
+ENDERS, TASTES = frozenset(_RULES), frozenset({"like", "dislike"})

@@ -2,10 +2,10 @@
 
 import logging
 import threading
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import regex
 from django.db import InterfaceError, OperationalError, transaction
@@ -19,7 +19,9 @@ from context.extraction.llm.cursors import mark_unread
 from context.extraction.reading import Finding, Reading, Surroundings, read_message
 from context.extraction.statements import TAKEN_BACK
 from context.extraction.storing import store, store_findings
+from context.extraction.windows import BATCH, Waiting, next_waiting
 from memory.core import jobs
+from memory.core.db.prepared import PreparedIn, update
 from memory.core.db.queries import batches, count_backlog
 from memory.core.priority import yield_to_turns
 from memory.memories.facts import Fact
@@ -29,13 +31,17 @@ from memory.search.documents import rate_documents
 from memory.search.scopes import lock_memories
 
 logger = logging.getLogger(__name__)
-_BATCH, _BEFORE = 25, 8
 # How many stored messages are queued at a time to be read again, so that new ones do not wait long.
 _CATCH_UP = 300
 _LETTER = regex.compile(r"\p{L}")
 _WORKSPACE = "conversation__character__workspace"
-_busy: set[int] = set()
-_busy_lock = threading.Lock()
+_MOST_SWEPT = 200
+# The conversations that this process has yet to read. One thread reads them, so that the others are left to turns.
+_queue: deque[int] = deque()
+_reading = threading.Lock()
+_editions_of = PreparedIn(
+    lambda ids: Message.objects.filter(pk__in=ids).values_list("pk", "document__edition", "awaits_extraction")
+)
 
 
 @dataclass(frozen=True)
@@ -54,20 +60,20 @@ class _Read:
 
 
 def extract(conversation_id: int) -> None:
-    with _busy_lock:
-        if conversation_id in _busy:
-            return
-        _busy.add(conversation_id)
-    try:
-        yield_to_turns()
-        while window := _window(conversation_id):
-            _extract_from(conversation_id, window)
-    except ModelLost:
-        logger.warning(
-            "The embedding model failed, so conversation %d will be read without it.", conversation_id
-        )
-    finally:
-        _busy.discard(conversation_id)
+    """Reads all that waits in one conversation."""
+    while _extract_some(conversation_id):
+        pass
+
+
+def extract_in_turns(conversation_ids: Sequence[int]) -> None:
+    """Reads a few messages of each conversation at a time, so that a long history holds up no live chat."""
+    _queue.extendleft(set(conversation_ids).difference(_queue.copy()))
+    while _queue and _reading.acquire(blocking=False):
+        try:
+            if _queue and _extract_some(pk := _queue.popleft()):
+                _queue.append(pk)
+        finally:
+            _reading.release()
 
 
 def request_extraction(message_ids: Sequence[int]) -> None:
@@ -82,15 +88,15 @@ def request_extraction(message_ids: Sequence[int]) -> None:
 
 def sweep(now: datetime) -> None:
     catch_up()
-    waiting = Message.objects.filter(awaits_extraction=True).exclude(conversation__in=list(_busy))
-    for conversation_id in waiting.values_list("conversation", flat=True).distinct()[:20]:
-        jobs.enqueue("context.extract", conversation_id, expires=2)
+    waiting = Message.objects.filter(awaits_extraction=True).values_list("conversation", flat=True).distinct()
+    if ids := list(waiting[:_MOST_SWEPT]):
+        jobs.enqueue("context.extract", *ids, expires=2)
 
 
 def catch_up() -> None:
     """Queues messages that an earlier release stored, or that were read while the embedding model was away."""
     queued, behind = (Message.objects.filter(waiting) for waiting in backlogs())
-    if is_fitting() or queued[_BATCH:].exists():
+    if is_fitting() or queued[BATCH:].exists():
         return
     oldest = behind.order_by("extracted_with", "pk").values_list("conversation", "pk", "extracted_with")
     by_conversation = defaultdict(list)
@@ -121,46 +127,30 @@ def learn_from(conversation: Conversation, message: Message, fact: Fact) -> None
     store(conversation, message, Finding(fact))
 
 
-def _window(conversation_id: int) -> list[Message]:
-    """The next messages that await extraction, with those around them."""
-    messages = Message.objects.filter(conversation=conversation_id)
-    waiting = list(
-        messages.filter(awaits_extraction=True).order_by("pk").values_list("pk", "sent_at")[:_BATCH]
-    )
-    if not waiting:
-        return []
-    first, at = waiting[0]
-    # By time as well, which an index covers.
-    day = timedelta(days=1)
-    near = messages.filter(
-        role__in=Role.values, sent_at__range=(at - day, max(at for _, at in waiting) + day)
-    )
-    before = near.filter(pk__lt=first).order_by("-pk").values("pk")[:_BEFORE]
-    following = near.filter(pk__gte=first).order_by("pk").values("pk")[: _BATCH + 1]
-    window = Message.objects.filter(Q(pk__in=before) | Q(pk__in=following))
-    return list(window.select_related("document", "conversation__character").order_by("pk"))
+def _extract_some(conversation_id: int) -> bool:
+    """Whether there may be more to read."""
+    yield_to_turns()
+    try:
+        if batch := next_waiting(conversation_id):
+            _extract_from(conversation_id, batch)
+    except ModelLost:
+        logger.warning(
+            "The embedding model failed, so conversation %d will be read without it.", conversation_id
+        )
+        return False
+    return bool(batch)
 
 
-def _extract_from(conversation_id: int, window: list[Message]) -> None:
-    places = [place for place, message in enumerate(window) if message.awaits_extraction][:_BATCH]
-    with_facts = set(
-        Message.objects.filter(
-            pk__in=[window[p].pk for p in places], document__supports__isnull=False
-        ).values_list("pk", flat=True)
-    )
+def _extract_from(conversation_id: int, batch: list[Waiting]) -> None:
     quiet: list[_Read] = []
-    redact = redactor(window[0].conversation.character.workspace_id)
-    for place in places:
+    redact = redactor(batch[0].message.conversation.character.workspace_id)
+    for waiting in batch:
         yield_to_turns()
-        read = _read(window, place, redact)
+        read = _read(waiting.message, waiting.around, redact)
         message, reading = read.message, read.reading or Reading()
         is_retraction = message.role == Role.USER and TAKEN_BACK.match(message.text)
         if not (
-            reading.findings
-            or reading.forget
-            or read.around.hidden
-            or is_retraction
-            or message.pk in with_facts
+            reading.findings or reading.forget or read.around.hidden or is_retraction or waiting.has_facts
         ):
             quiet.append(read)
             continue
@@ -175,26 +165,15 @@ def _extract_from(conversation_id: int, window: list[Message]) -> None:
         _store(conversation_id, quiet)
 
 
-def _read(window: list[Message], place: int, redact: Redactor) -> _Read:
-    message = window[place]
-    said = message.document
-    # In a group, another user's words are no part of this one's facts.
-    theirs = [
-        m for m in window if (m.document.person_id, m.document.scene_id) == (said.person_id, said.scene_id)
-    ]
-    before = [m for m in reversed(theirs) if m.pk < message.pk][:_BEFORE]
-    around = Surroundings(
-        [m for m in before if m.document.active],
-        next((m for m in theirs if m.pk > message.pk), None),
-        [m for m in before if not m.document.active],
-    )
+def _read(message: Message, around: Surroundings, redact: Redactor) -> _Read:
+    said, before = message.document, around.before
     if not (said.active and message.conversation.character.extract_memories):
         return _Read(message, around, None, Method.MEANING)
     # A bare "34" is in the language of its question.
     judge, method = judge_for(message.text if _LETTER.search(message.text) or not before else before[0].text)
     try:
         return _Read(message, around, read_message(message, around, judge, redact), method)
-    except ModelLost:
+    except (ModelLost, OperationalError, InterfaceError):
         raise
     except Exception:
         # It would fail again on every sweep, and hold up the rest. The message itself stays searchable.
@@ -208,14 +187,11 @@ def _store(conversation_id: int, batch: list[_Read], changes_memories: bool = Fa
         return
     # A message may have been edited, unsent or done by another worker since it was read.
     used = {m.pk: m.document.edition for read in batch for m in read.messages}
-    rows = Message.objects.filter(pk__in=list(used)).values_list(
-        "pk", "document__edition", "awaits_extraction"
-    )
-    waits = {pk: awaits for pk, edition, awaits in rows if edition == used[pk]}
+    waits = {pk: awaits for pk, edition, awaits in _editions_of(list(used)) if edition == used[pk]}
     batch = [
         read for read in batch if waits.get(read.message.pk) and all(m.pk in waits for m in read.messages)
     ]
-    rated, done = [], defaultdict(list)
+    rated = []
     for read in batch:
         message, reading = read.message, read.reading or Reading()
         try:
@@ -229,13 +205,11 @@ def _store(conversation_id: int, batch: list[_Read], changes_memories: bool = Fa
         if reading.salience or message.document.salience:
             message.document.topic, message.document.salience = reading.topic, reading.salience
             rated.append(message.document)
-        gist = (reading.gist.start, reading.gist.end) if reading.gist else (None, None)
-        done[read.method, *gist].append(message.pk)
-    rate_documents(rated)
-    for (method, start, end), pks in done.items():
-        Message.objects.filter(pk__in=pks).update(
-            awaits_extraction=False, extracted_with=method, gist_start=start, gist_end=end
+        start, end = (reading.gist.start, reading.gist.end) if reading.gist else (None, None)
+        update(
+            message, awaits_extraction=False, extracted_with=int(read.method), gist_start=start, gist_end=end
         )
+    rate_documents(rated)
 
 
 def _change_memories(conversation: Conversation, read: _Read) -> None:

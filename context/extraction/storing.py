@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from django.db.models import QuerySet
 
 from context.conversations.models import Conversation, Message
-from context.extraction.endings import ENDERS, corrected_by, ended_by, replaced_words
+from context.extraction.endings import ENDERS, TASTES, corrected_by, ended_by, replaced_words
 from context.extraction.labels import importance_of
 from context.extraction.plain_facts import facts_in
 from context.extraction.reading import Finding
@@ -18,6 +18,7 @@ from memory.language.dates import periods
 from memory.memories.facts import Fact, audience_of, end, learn, reworded, withdraw_evidence
 from memory.memories.models import Evidence, Memory
 from memory.memories.topics import SUMMARY
+from memory.search.documents import term_code
 from memory.search.scopes import lock_memories
 
 # How many known facts a new one is compared with, latest first.
@@ -145,8 +146,10 @@ def _as_said(fact: Fact, message: Message) -> Memory:
 def _ended(fact: Fact, message: Message, earlier: QuerySet[Memory]) -> list[Memory]:
     if fact.label not in ENDERS:
         return []
-    others = earlier.exclude(evidence__document=message.pk)[:_MOST_COMPARED]
-    return ended_by(_as_said(fact, message), list(others))
+    others = earlier.exclude(evidence__document=message.pk)
+    if fact.label in TASTES:
+        others = others.filter(label__in=["", *TASTES - {fact.label}], type=fact.type)
+    return ended_by(_as_said(fact, message), list(others[:_MOST_COMPARED]))
 
 
 def _lender(finding: Finding, known: QuerySet[Memory]) -> Memory | None:
@@ -164,25 +167,30 @@ def _lender(finding: Finding, known: QuerySet[Memory]) -> Memory | None:
 def _joining_a_repeat(finding: Finding, known: QuerySet[Memory]) -> Finding:
     fact = finding.fact
     if fact.slot.startswith(":") and (same := _same_as(fact, known.filter(type=fact.type))):
-        return replace(finding, fact=replace(fact, slot=same.slot, value=same.value))
+        return replace(finding, fact=replace(fact, slot=same[0], value=same[1]))
     return finding
 
 
-def _same_as(fact: Fact, known: QuerySet[Memory]) -> Memory | None:
-    """A known fact that says the same, with more words or fewer."""
+def _same_as(fact: Fact, known: QuerySet[Memory]) -> tuple[str, str] | None:
+    """The slot and value of a known fact that says the same, with more words or fewer."""
 
     def stance(text: str) -> tuple[str, bool]:
         return subject_of(text).role, bool(NEGATION.search(text))
 
     words = content_words(fact.wording)
-    for old in known.filter(label=fact.label).only("content", "slot", "value", "structured_data")[
-        :_MOST_COMPARED
-    ]:
-        theirs = content_words(old.content)
+    codes = {term_code(name) for word in words for name in spellings_of(word)}
+    rows = known.filter(label=fact.label).values_list(
+        "document__terms", "content", "slot", "value", "structured_data"
+    )
+    for packed, content, slot, value, data in rows[:_MOST_COMPARED]:
+        # Its stored terms rule most out, at a small part of the cost.
+        if codes.isdisjoint(memoryview(bytes(packed)).cast("I")):
+            continue
+        theirs = content_words(content)
         is_within = len(words & theirs) >= 2 and (words < theirs or theirs < words)
-        is_alike = words and (words == theirs or is_within) and old.structured_data == fact.data
-        if is_alike and stance(old.content) == stance(fact.wording):
-            return old
+        is_alike = (words == theirs or is_within) and data == fact.data
+        if is_alike and stance(content) == stance(fact.wording):
+            return slot, value
     return None
 
 

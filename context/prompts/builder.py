@@ -127,6 +127,7 @@ class _Turn:
             situation=self._situation(strings, meta, from_users),
             latest=latest,
             recent=self.said[bool(latest) :],
+            tried_all_keys=self.retriever.tried_all_keys,
             **offered,
         )
         context = pack(

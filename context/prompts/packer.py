@@ -46,6 +46,7 @@ class Material:
     lore: Sequence[Recollection] = ()
     profile: Sequence[Recollection] = ()  # the most needed first
     current: Sequence[Recollection] = ()
+    tried_all_keys: bool = True
 
     def through(self, redact: Redactor) -> "Material":
         """Before anything is counted or cut, so that half a secret cannot slip past its pattern."""
@@ -164,19 +165,20 @@ class _Packer:
     def _warnings(self, persona: str, latest: str) -> list[dict[str, str]]:
         material, missing = self.material, len(self.material.pinned) - len(self.pinned)
         found = [
-            ("persona_cut", persona != material.persona, "The persona was cut"),
+            ("persona_cut", persona != material.persona, "The persona was cut to fit max_tokens."),
             (
                 "message_cut",
                 material.latest and latest != self._spoken(material.latest),
-                "The user's message was cut",
+                "The user's message was cut to fit max_tokens.",
             ),
-            ("pinned_left_out", missing, f"{missing} of the pinned memories were left out"),
+            (
+                "pinned_left_out",
+                missing,
+                f"{missing} of the pinned memories were left out to fit max_tokens.",
+            ),
+            ("lore_left_out", not material.tried_all_keys, "Some lorebook keys were too costly to try."),
         ]
-        return [
-            {"reason": reason, "message": f"{what} to fit max_tokens."}
-            for reason, happened, what in found
-            if happened
-        ]
+        return [{"reason": reason, "message": message} for reason, happened, message in found if happened]
 
     def _take_pinned(self, share: int) -> None:
         floor = self.budget.left - share

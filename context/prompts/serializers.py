@@ -50,7 +50,7 @@ class ContextItemOut(serializers.Serializer):
 
 
 class ContextWarningOut(serializers.Serializer):
-    reason = serializers.CharField(help_text="persona_cut, message_cut or pinned_left_out")
+    reason = serializers.CharField(help_text="persona_cut, message_cut, pinned_left_out or lore_left_out")
     message = serializers.CharField()
 
 

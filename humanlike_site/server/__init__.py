@@ -1,1 +1,1 @@
-"""Between uvicorn and Django: the WSGI bridge, and limits on bodies and connections."""
+"""Between uvicorn and Django: the handler, its lanes, and limits on bodies and connections."""

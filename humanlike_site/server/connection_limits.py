@@ -1,49 +1,27 @@
-"""Bounds on what stays open: sockets and long polls, and clients that stop reading."""
+"""Bounds on what stays open: sockets, streams and long polls, and clients that stop reading."""
 
 import asyncio
-from collections import Counter
 from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
 
+from humanlike_site.server.places import Places
 from memory.core import metrics
-from memory.core.api.asgi import Receive, Scope, Send, authorization_of, send_problem
-from memory.core.errors import Problem, Reason
+from memory.core.api.asgi import Receive, Scope, Send
 
-# By the key that was shown, right or wrong.
-held: Counter[int] = Counter()
+held = Places("sockets, streams and long polls open", "connections")
 
 
 async def hold(application: Any, scope: Scope, receive: Receive, send: Send) -> None:
-    key = hash(tuple(authorization_of(scope).split()[1:]))
-    if refusal := _refusal(key):
-        metrics.REFUSALS.labels("connections").inc()
-        await send_problem(send, refusal, scope["type"])
-        return
-    held[key] += 1
-    try:
-        with suppress(TimeoutError):
+    """Raises `Problem` if there is no room."""
+    with held.take(scope, settings.HUMANLIKE_CONNECTIONS):
+        try:
             async with asyncio.timeout(None) as patience:
                 await application(scope, receive, _impatient(send, patience))
-    finally:
-        held[key] -= 1
-        if not held[key]:
-            del held[key]
-
-
-def _refusal(key: int) -> Problem | None:
-    most = settings.HUMANLIKE_CONNECTIONS
-    # Half, so that one key cannot shut the others out.
-    if held[key] >= most // 2:
-        return Problem(
-            Reason.RATE_LIMITED, f"This key has {most // 2:,} sockets and long polls open.", retry_after=5
-        )
-    if held.total() >= most:
-        return Problem(
-            Reason.UNAVAILABLE, "This server has too many sockets and long polls open.", retry_after=5
-        )
-    return None
+        except TimeoutError:
+            if not patience.expired():
+                raise
 
 
 def _impatient(send: Send, patience: asyncio.Timeout) -> Send:

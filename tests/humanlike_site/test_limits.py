@@ -1,4 +1,5 @@
 import json
+import select
 import socket
 import time
 from contextlib import ExitStack
@@ -56,6 +57,54 @@ def test_a_body_that_never_ends_is_given_up(strict):
     with socket.create_connection(("127.0.0.1", strict.port), PATIENCE) as client:
         client.sendall(b"POST /api/v1/imports HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\nx")
         assert b" 408 " in client.recv(1000)
+
+
+def head(length, key="", path="/api/v1/imports"):
+    lines = [
+        f"POST {path} HTTP/1.1",
+        "Host: localhost",
+        f"Authorization: Bearer {key}",
+        f"Content-Length: {length}",
+    ]
+    return "\r\n".join([*lines, "", ""]).encode()
+
+
+@pytest.mark.parametrize("path", ["/api/v1/imports", "/admin/humanlike_site/upload/add/"])
+def test_a_stranger_is_refused_before_a_large_body_is_read(strict, path):
+    with socket.create_connection(("127.0.0.1", strict.port), PATIENCE) as client:
+        client.sendall(head(63 * 2**20, path=path))
+        assert b" 401 " in client.recv(1000)
+
+
+def test_a_strangers_chunked_body_is_refused_once_it_is_large(strict):
+    assert strict.http.post("/api/v1/imports", content=iter([b"x" * 50_000] * 3)).status_code == 401
+
+
+def test_silent_clients_take_at_most_their_keys_places_and_lose_them(strict):
+    silent, other = strict.api("silent"), strict.api("other")
+    large = json.dumps({"text": "Hi."}).encode() + b" " * 100_000
+    with ExitStack() as held:
+        clients = [
+            held.enter_context(socket.create_connection(("127.0.0.1", strict.port), 20)) for _ in range(17)
+        ]
+        for client in clients:
+            client.sendall(head(60 * 2**20, silent.key))
+        refused = select.select(clients, [], [], PATIENCE)[0][0]
+        answer = refused.recv(1000)
+        assert b" 429 " in answer
+        assert b"retry-after" in answer
+        assert other.raw("POST", "/api/v1/replies/preview", large).status_code == 200
+        clients.remove(refused)
+        # At 64 KB a second, this much would buy a minute.
+        clients[0].sendall(b"x" * 4 * 2**20)
+        assert all(b" 408 " in client.recv(1000) for client in clients)
+    assert silent.raw("POST", "/api/v1/replies/preview", large).status_code == 200
+
+
+def test_a_client_that_never_finishes_its_head_is_dropped(strict):
+    with socket.create_connection(("127.0.0.1", strict.port), 20) as client:
+        client.sendall(b"GET /healthz HTTP/1.1\r\nHost: loc")
+        assert client.recv(1000) == b""
 
 
 def test_a_reader_that_stops_is_dropped_and_holds_up_nobody(strict):

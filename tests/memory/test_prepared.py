@@ -9,6 +9,7 @@ from django.db import models
 from django.db.models import signals
 
 from context.extraction.llm.models import Highlight
+from context.extraction.services import request_extraction
 from context.models import Message
 from memory.core.access.keys import live_keys
 from memory.core.db import prepared
@@ -28,6 +29,8 @@ def run_chats(api, access, clock, settings):
         chat.history(["I live in Porto", *(f"We talked about the weather on day {n}" for n in range(60))])
         first = Message.objects.earliest("pk")
         Highlight.objects.create(message=first, thread=first.conversation_id, start=0, end=6)
+        learn()
+        request_extraction([first.pk])
         learn()
         for _ in range(2):
             clock.skip(seconds=5)
@@ -117,7 +120,13 @@ def test_every_prepared_write_stores_what_the_orm_would(run_chats, monkeypatch):
         "Message",
         "Reply",
     }
-    assert {model.__name__ for model in written["update"]} == {"Chunk", "Conversation", "Document", "Reply"}
+    assert {model.__name__ for model in written["update"]} == {
+        "Chunk",
+        "Conversation",
+        "Document",
+        "Message",
+        "Reply",
+    }
     for model in written["insert"] | written["update"]:
         # These are what a prepared write would skip.
         assert model.save is models.Model.save

@@ -1,4 +1,5 @@
 import gc
+import logging
 import socket
 import sys
 import threading
@@ -16,8 +17,11 @@ from humanlike_site.celery import THREADS, app, worker_options
 from humanlike_site.operations.demo import add_demo
 from humanlike_site.operations.installation import set_up
 from humanlike_site.operations.sweeper import start_sweeper
+from humanlike_site.server.protocol import HttpProtocol
 from memory.core import limits
 from replies.sweep import resume
+
+logger = logging.getLogger(__name__)
 
 
 class Command(BaseCommand):
@@ -111,6 +115,7 @@ def _serve(listener: socket.socket) -> None:
     config = uvicorn.Config(
         application,
         lifespan="off",
+        http=HttpProtocol,
         # Beside busy threads, uvloop was measured delivering chunks many times later than this loop.
         loop="asyncio",
         log_config=None,
@@ -130,9 +135,12 @@ def _serve(listener: socket.socket) -> None:
 
 def _allow_many_sockets() -> None:
     """Shells start with a limit of 256 or 1,024 open files."""
-    with suppress(ImportError, ValueError, OSError):
+    if sys.platform != "win32":
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = max(soft, settings.HUMANLIKE_CONNECTIONS + 4000)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
+        try:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
+        except (ValueError, OSError) as error:
+            logger.warning("Only %d files and connections can be open at once: %s", soft, error)

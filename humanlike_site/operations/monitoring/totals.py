@@ -113,5 +113,5 @@ def _state() -> dict[str, Any]:
         "cpu_seconds": time.process_time(),
         "index_bytes": indexes.nbytes,
         "index_limit_bytes": settings.HUMANLIKE_INDEX_MB * 2**20,
-        "held_connections": connection_limits.held.total(),
+        "held_connections": connection_limits.held.taken.total(),
     }

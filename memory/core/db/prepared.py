@@ -1,4 +1,4 @@
-"""Queries of the turn and the outbox, with their SQL built once. Everywhere else, use the ORM.
+"""Queries that run for every message, with their SQL built once. Everywhere else, use the ORM.
 
 The ORM spends ten times as long building a small query as the database spends answering it. But this leans on
 Django's compiler, and its writes skip `save()`, `auto_now` and signals. So pyproject.toml lists who may import it.
