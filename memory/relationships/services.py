@@ -12,7 +12,7 @@ from memory.core.access.rights import Access
 from memory.core.db.queries import or_defaults
 from memory.core.errors import Problem
 from memory.history.recording import apply, record, state_of
-from memory.language.scripts import is_chinese
+from memory.language.scripts import takes_chinese_wording
 from memory.refs import new_ref
 from memory.relationships.models import Interaction, Relationship
 from memory.relationships.types import NewInteraction, RelationshipValues
@@ -104,7 +104,7 @@ def save_with_document(relationship: Relationship) -> None:
     character, description = relationship.character, relationship.description
     name = name_of(character.workspace_id, relationship.related_ref)
     english, chinese = relationship.type.lower(), _CHINESE[relationship.type]
-    label = f"{name} ({chinese if is_chinese(description or name) else english}, {relationship.strength:g})"
+    label = f"{name} ({chinese if takes_chinese_wording(description or name) else english}, {relationship.strength:g})"
     document = (
         relationship.document
         if relationship.pk

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from django.db.models import Min, Q, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 
 from memory.core import jobs
 from memory.core.db.prepared import Prepared, insert
@@ -12,6 +12,13 @@ from replies.webhooks.models import Dispatch, Webhook
 
 _enabled_in = Prepared(
     lambda workspace: Webhook.objects.filter(workspace=workspace, enabled=True).values_list("pk", "character")
+)
+_count_ready = Prepared(
+    lambda webhook, now: (
+        Dispatch.objects.filter(webhook=webhook, next_at__isnull=False, next_at__lte=now)
+        .values_list("webhook")
+        .annotate(Count("pk"))
+    )
 )
 
 
@@ -28,6 +35,11 @@ def due(now: datetime, **which: int) -> QuerySet[Dispatch]:
     waiting = Dispatch.objects.filter(next_at__isnull=False, **which)
     firsts = waiting.values("webhook", "thread").annotate(first=Min("pk")).values("first")
     return Dispatch.objects.filter(pk__in=firsts, next_at__lte=now)
+
+
+def count_ready(webhook_id: int, now: datetime) -> int:
+    """Those whose time has come, first in their conversation or not. It costs a small part of what `due` does."""
+    return sum(count for _, count in _count_ready(webhook_id, now))
 
 
 def is_free(now: datetime) -> Q:

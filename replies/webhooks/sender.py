@@ -17,7 +17,7 @@ from memory.core.db.leases import Lease
 from memory.core.db.waiting import release_connection
 from replies.events.log import frame
 from replies.webhooks.models import Dispatch, Webhook
-from replies.webhooks.queue import due, give_up, is_free, remind
+from replies.webhooks.queue import count_ready, due, give_up, is_free, remind
 
 GIVE_UP_AFTER = timedelta(minutes=15)
 _LEASE = timedelta(seconds=6)
@@ -60,6 +60,8 @@ class _Sender:
         self.runner, self.loop = runner, runner.get_loop()
         self.flying: dict[asyncio.Task[Outcome], Dispatch] = {}
         self.woken = asyncio.Event()
+        # How many were ready at the last look, or None if an attempt has ended since.
+        self.ready: int | None = None
 
     def run(self) -> None:
         """The loop runs only while waiting, so the queries in between are ordinary ones."""
@@ -67,7 +69,7 @@ class _Sender:
         http = http_client.client()
         try:
             while self._renew_lease():
-                if time.monotonic() < stop_at:
+                if time.monotonic() < stop_at and self._has_news():
                     for dispatch in self._next():
                         task = self.loop.create_task(_attempt(http, dispatch))
                         task.add_done_callback(lambda _: self.woken.set())
@@ -76,10 +78,10 @@ class _Sender:
                     break
                 release_connection()
                 self.runner.run(self._wait(pause))
-                done = [task for task in self.flying if task.done()]
-                for task in done:
+                pause = min(2 * pause, _LONGEST_PAUSE)
+                for task in [task for task in self.flying if task.done()]:
                     _record(self.flying.pop(task), task.result())
-                pause = _SHORTEST_PAUSE if done else min(2 * pause, _LONGEST_PAUSE)
+                    pause, self.ready = _SHORTEST_PAUSE, None
         finally:
             self.runner.run(http.aclose())
 
@@ -92,6 +94,10 @@ class _Sender:
         with suppress(TimeoutError):
             await asyncio.wait_for(self.woken.wait(), seconds)
         self.woken.clear()
+
+    def _has_news(self) -> bool:
+        before, self.ready = self.ready, count_ready(self.webhook_id, timezone.now())
+        return self.ready != before
 
     def _renew_lease(self) -> bool:
         """It writes only when a third of the lease has gone."""

@@ -79,6 +79,25 @@ def test_a_failing_conversation_holds_up_no_other(api, hook_up):
     assert [row["state"] for row in api.get(f"{path}/deliveries")["deliveries"]] == ["delivered", "pending"]
 
 
+def test_a_hanging_call_holds_up_no_event_that_comes_later(live, name):
+    hang, seen = threading.Event(), []
+
+    def answer(event):
+        seen.append(event["conversation_id"])
+        return (event["conversation_id"] == "later" or hang.wait(PATIENCE)) and 200
+
+    with receiver(answer) as endpoint:
+        path = f"{HOOKS}/{live.post(HOOKS, {'url': endpoint.url, 'character': name})['id']}"
+        for ref in ("first", "later"):
+            live.chat(ref, name).say("hi")
+            live.chat(ref, name).reply("hello", pacing=steady(0))
+            until(lambda ref=ref: ref in seen)
+        # The first call has not even timed out.
+        assert live.get(f"{path}/deliveries")["deliveries"][-1]["attempts"] == 0
+        hang.set()
+        live.delete(path, 204)
+
+
 def test_410_disables_the_webhook(api, hook_up):
     with receiver(lambda event: 410) as endpoint:
         path = hook_up(endpoint.url)
