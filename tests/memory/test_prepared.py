@@ -7,6 +7,7 @@ from importlib import import_module
 import pytest
 from django.db import models
 from django.db.models import signals
+from django.utils import timezone
 
 from context.extraction.llm.models import Highlight
 from context.extraction.services import request_extraction
@@ -14,6 +15,8 @@ from context.models import Message
 from memory.core.access.keys import live_keys
 from memory.core.db import prepared
 from memory.core.db.prepared import Prepared, PreparedIn
+from replies.webhooks.models import Webhook
+from replies.webhooks.queue import count_ready
 from tests.clients import learn
 from tests.releases.interface import modules
 
@@ -42,6 +45,7 @@ def run_chats(api, access, clock, settings):
         chat.say("One more thing")
         chat.say("Never mind")
         live_keys(access.workspace_id)
+        count_ready(Webhook.objects.get().pk, timezone.now())
 
     return run
 
