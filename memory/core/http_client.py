@@ -63,10 +63,10 @@ def permit(host: str, addresses: Collection[str]) -> None:
             )
 
 
-def resolve(url: httpx2.URL, flags: int = 0) -> list[str]:
+def resolve(url: httpx2.URL) -> list[str]:
     """The addresses to connect to. They are checked and used from one lookup, so DNS cannot swap them."""
     try:
-        answers = socket.getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM, flags=flags)
+        answers = socket.getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:
         raise Unreachable(f"Cannot resolve {url.raw_host.decode()}: {error}") from None
     addresses = list(dict.fromkeys(str(answer[4][0]) for answer in answers))
@@ -77,10 +77,8 @@ def resolve(url: httpx2.URL, flags: int = 0) -> list[str]:
 def check(url: str) -> None:
     """Refuses what `post` would refuse, as far as that is known quickly. In a transaction, it does not ask DNS."""
     target = parse(url)
-    if target.host == "localhost":
-        permit("localhost", ["127.0.0.1"])
-    with suppress(Unreachable):
-        resolve(target, socket.AI_NUMERICHOST)
+    with suppress(ValueError):  # A name needs a look-up.
+        permit(target.host, [str(ip_address("127.0.0.1" if target.host == "localhost" else target.host))])
         return
     if in_transaction() or not _checks.acquire(blocking=False):
         return

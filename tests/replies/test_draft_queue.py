@@ -99,15 +99,13 @@ def test_the_model_is_never_asked_inside_a_transaction(db, model):
 def test_saving_a_webhook_does_not_wait_for_a_silent_name_server(api, monkeypatch):
     released, asked, real = threading.Event(), [], socket.getaddrinfo
 
-    def name_server(host, *args, flags=0, **options):
-        if not host.endswith(b".test") or flags:
-            return real(host, *args, flags=flags, **options)
+    def name_server(host, *args, **options):
         asked.append(host)
         if host == b"silent.test":
             released.wait(PATIENCE)
         return real("127.0.0.1", *args, **options)
 
-    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *a, **k: name_server(bytes(host), *a, **k))
+    monkeypatch.setattr(socket, "getaddrinfo", name_server)
     assert api.post("/api/v1/webhooks", {"url": "http://inner.test/"}, 400)["reason"] == "address_refused"
     with transaction.atomic():
         api.post("/api/v1/webhooks", {"url": "http://unasked.test/"}, 201)
