@@ -7,8 +7,8 @@ import regex
 from django.db.models import Q, QuerySet
 
 from context.conversations.models import Conversation, Message, Method, Role
+from context.extraction.findings import Surroundings
 from context.extraction.forget_requests import Request, telling_words
-from context.extraction.reading import Surroundings
 from context.extraction.statements import FIRST_PERSON, questions, statements
 from context.extraction.storing import claims_of, is_touched
 from context.extraction.subjects import content_words, mentions, spellings_of, subject_of

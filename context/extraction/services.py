@@ -14,9 +14,10 @@ from django.db.models import Min, Q
 from context.conversations.models import Conversation, Message, Method, Role
 from context.conversations.services import lock_if_exists
 from context.extraction import forgetting
+from context.extraction.findings import Finding, Reading, Surroundings
 from context.extraction.judges import ModelLost, best_method, is_fitting, judge_for
 from context.extraction.llm.cursors import mark_unread
-from context.extraction.reading import Finding, Reading, Surroundings, read_message
+from context.extraction.reading import read_message
 from context.extraction.statements import TAKEN_BACK
 from context.extraction.storing import store, store_findings
 from context.extraction.windows import BATCH, Waiting, next_waiting

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 
 from context.conversations.models import Conversation, Message
 from context.extraction.endings import ENDERS, TASTES, corrected_by, ended_by, replaced_words
+from context.extraction.findings import Finding
 from context.extraction.labels import importance_of
 from context.extraction.plain_facts import facts_in
-from context.extraction.reading import Finding
 from context.extraction.statements import statements
 from context.extraction.subjects import NEGATION, content_words, mentions, spellings_of, subject_of
 from context.extraction.wording import noted, with_slot

@@ -20,7 +20,8 @@ _PEOPLE = """
     aunt auntie 姑姑 小姨; uncle 叔叔 舅舅 舅 叔;
     niece 侄女 外甥女; nephew 侄子 外甥; grandson 孙子 外孙; granddaughter 孙女 外孙女; cousin 表哥 表姐 表弟 表妹;
     kid kids child children baby 孩子 宝宝; friend mate bestie 朋友 闺蜜 发小; neighbour neighbor 邻居;
-    flatmate roommate housemate roomie 室友; boss manager 老板 领导; colleague coworker 同事
+    flatmate roommate housemate roomie 室友; boss manager 老板 领导; colleague coworker 同事;
+    classmate 同学; 婆婆; 公公; 岳母 丈母娘; 岳父 老丈人; 亲家; 女婿; 儿媳; 嫂子; 姐夫
 """
 _PETS = """
     dog puppy pup doggo 狗狗 狗子 狗; cat kitten kitty 猫咪 猫; rabbit bunny 兔子; hamster 仓鼠;
@@ -32,7 +33,7 @@ _ROLES = {
 }
 PET_ROLES = frozenset(group.split()[0] for group in _PETS.split(";"))
 # Many people have these roles, so the role alone does not say who is meant.
-COMMON_ROLES = words("friend neighbour colleague cousin aunt uncle")
+COMMON_ROLES = words("friend neighbour colleague classmate cousin aunt uncle")
 _ROLE = "|".join(
     rf"\b{name}(?:'?s)?\b" if name.isascii() else name for name in sorted(_ROLES, key=len, reverse=True)
 )
@@ -65,7 +66,7 @@ DEATH = regex.compile(
     r"|走[了啦]|没[了啦]|[去过过逝]世|死|不在了|[喵汪]星|安乐|离开"
 )
 _ROLE_FIRST = regex.compile(
-    rf"(?i)^\W*(?:(?:and|but|so)\s)?(?:(?:my|our|her|his) (?:\w+ )?|我们?家?的?)?(?:{_ROLE})"
+    rf"(?i)^\W*(?:(?:and|but|so)\s)?(?:(?:my|our|her|his) (?:\w+ )?|我们?家?的?(?:[那这][位个])?[老小大]?)?(?:{_ROLE})"
 )
 
 

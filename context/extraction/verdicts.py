@@ -24,6 +24,7 @@ _PROHIBITION = regex.compile(
 _REPORTING = regex.compile(r"(?i)(?:\b(?:said|says|goes|wrote|asked|told me)|[说讲问喊])\W*$")
 _ALLERGY = regex.compile(r"(?i)\bal+erg|intoleran|过敏|過敏|不耐")
 _I = regex.compile(r"(?i)\b(?:i|i'?m|i'?ve|me|we|my (?:fav|best|own)\w*)\b|我")
+_CLAUSE_END, _OWN_CLAUSE = regex.compile(r"[,，]"), regex.compile(r"(?i)[,，] ?(?:\w+ )?(?:i\b|我)")
 _THEIRS = regex.compile(r"(?i)^(?:\w+ ){2,3}(?:his|her|their) (?:job|house|flat)")
 _NOW_HOME = regex.compile(r"(?i)\bhome now\b|\b(?:liv\w+|based) in .{2,20}\bnow\b|\bnow liv|现在住")
 # These are the speaker's own, or else they are not facts of this kind.
@@ -70,22 +71,28 @@ def verdict_on(text: str, odds: Odds, is_answer: bool = False) -> Verdict:
     return Verdict(label, min(max(certainty, 0), 1))
 
 
+def has_subject(text: str) -> bool:
+    return bool(FIRST_PERSON.search(text) or subject_of(text).role)
+
+
 def is_about_another(text: str) -> bool:
     """A sister's asthma is a fact about the user's people, and not about their health."""
+    # A later "me" is beside the point, but a later clause that starts with "I" may be the point.
+    opening = _CLAUSE_END.split(text, 1)[0]
+    told = text if size_of(opening) < 3 or _OWN_CLAUSE.search(text) else opening
     if starts_with_a_role(text):
-        return not _I.search(text.lstrip()[1:])
-    return not _I.search(text) and bool(LEANS.match(text) or _THEIRS.search(text))
+        return not _I.search(told.lstrip()[1:])
+    return not _I.search(told) and bool(LEANS.match(text) or _THEIRS.search(text))
 
 
 def _doubt(text: str, label: str, is_answer: bool) -> float:
-    has_subject = FIRST_PERSON.search(text) or subject_of(text).role
     if is_answer:
         return 0.5 if _PLEASANTRY.match(text) else 0.15 if label == "feeling" else 0
     if label == "request" and size_of(text) >= 2:
         return -0.1 if _PROHIBITION.search(text) else 0
     if _REPORTING.search(text) or (size_of(text) < 2 and label not in NEWS):
         return 0.4
-    if not has_subject and (_YOU.search(text) or _POINTS_BACK.match(text)):
+    if (_YOU.search(text) or _POINTS_BACK.match(text)) and not has_subject(text):
         return 0.2
     if label not in NEWS and not content_words(text) and not NEGATION.search(text):
         return 0.2

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.db.models import QuerySet
 
 from context.conversations.models import Conversation, Message, Role
-from context.extraction.reading import Surroundings
+from context.extraction.findings import Surroundings
 from memory.core.db.prepared import Prepared, PreparedIn
 from memory.memories.models import Evidence
 

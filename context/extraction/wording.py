@@ -18,6 +18,7 @@ _AHEAD = regex.compile(
     r"(?i)\b(?:will|gonna|going to|start(?:s|ing)?|due|until|\w+ing (?:on|in|to))\b|'ll|[要将]"
 )
 _YEARLY = regex.compile(r"(?i)birthday|bday|\bevery\b|this year|生日|每|今年")
+_LUNAR = regex.compile(r"[农農阴陰][历曆]|月初[一二三四五六七八九十]")
 # For these, "Friday" or "in May" is a particular day. For the rest it is more often a habit.
 _HAPPENS = {"plan", "event", "moved", "new_job", "left_job", "breakup", "death", "stopped", "correction"}
 
@@ -46,6 +47,8 @@ def noted(fact: Fact, note: str, english: str = "", chinese: str = "") -> Fact:
 
 def dated(fact: Fact, today: date) -> Fact:
     if fact.data or fact.label == "age" or (_YEARLY.search(fact.wording) and fact.label != "plan"):
+        return fact
+    if _LUNAR.search(fact.wording):
         return fact
     pairs = zip(periods(fact.wording, today), periods(fact.wording, today, ahead=True), strict=False)
     found = [

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from context.extraction import services as extraction
 from context.extraction.llm import cursors
+from context.messages import future_times
 from context.novels.manuscripts import services as manuscripts
 from humanlike_site.controller import tabs
 from humanlike_site.operations import pruning
@@ -36,6 +37,7 @@ HOURLY: list[Job] = [
     tabs.sweep,
     manuscripts.sweep,
     staging.sweep,
+    future_times.sweep,
 ]
 # Each list has a thread and a pause of its own, so that nothing slow stands before a chunk.
 _ROUNDS: list[tuple[float, list[Job]]] = [

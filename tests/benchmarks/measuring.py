@@ -47,9 +47,12 @@ class Stopwatch:
         self.headers = {**api.headers, "Content-Type": "application/json"}
 
     def post(self, path, body):
+        return self.call("POST", path, json.dumps(body).encode())
+
+    def call(self, method, path, content=None):
         """The answer, and the milliseconds that it took."""
         began = time.perf_counter()
-        self.connection.request("POST", path, json.dumps(body).encode(), self.headers)
+        self.connection.request(method, path, content, self.headers)
         response = self.connection.getresponse()
         answer = json.loads(response.read())
         assert response.status < 300, answer

@@ -12,7 +12,7 @@ import httpx2
 from websockets.exceptions import WebSocketException
 
 from tests.clients import steady
-from tests.faults.checker import FOLLOWED
+from tests.faults.checker import AUTOMATIC, FOLLOWED
 
 
 class Bots:
@@ -22,16 +22,21 @@ class Bots:
         self.done, self.connections = threading.Event(), {}
 
     def path(self, ref):
+        if ref.startswith("a"):
+            return self.apis[0].chat(ref, AUTOMATIC).path
         return self.apis[0].chat(ref, FOLLOWED if int(ref[1:]) % 3 == 0 else "other").path
 
-    def call(self, method, path, body=None, failed=lambda: None):
+    def call(self, method, path, body=None, failed=lambda: None, may_be_missing=False):
         deadline = time.monotonic() + 120
         while time.monotonic() < deadline:
             with suppress(httpx2.TransportError):
                 response = self.http.request(method, random.choice(self.apis).service.url + path, json=body)
-                if response.status_code != 503:
-                    assert response.is_success, (path, response.text)
-                    return response.json()
+                if "retry-after" not in response.headers:
+                    assert response.is_success or (may_be_missing and response.status_code == 404), (
+                        path,
+                        response.text,
+                    )
+                    return response.json() if response.content else None
             failed()
             time.sleep(0.2)
         raise TimeoutError(path)

@@ -1,10 +1,12 @@
 """Compares what the service accepted with what it logged, delivered and stored. Pure."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 
-FOLLOWED = "mira"
+# Characters: the one that a named consumer follows, and the one that the model writes for.
+FOLLOWED, AUTOMATIC = "mira", "auto"
+IMPORT_SIZE = 300
 _ENDS = ("reply.completed", "reply.cancelled", "reply.expired", "reply.failed")
 
 
@@ -25,13 +27,25 @@ class Evidence:
     consumer: list = field(default_factory=list)
     webhook: list = field(default_factory=list)
     transcripts: dict = field(default_factory=dict)
+    # Each (conversation, message) that the model was left to answer.
+    awaited: set = field(default_factory=set)
+    # How many messages a conversation had: at moments of its import, and at the end, by user.
+    counts_while_importing: list = field(default_factory=list)
+    kept: dict = field(default_factory=dict)
+    erased: dict = field(default_factory=dict)
+
+    def unerased(self, events):
+        """An outlet may have got an event before it was erased, or after, or (a webhook) never."""
+        erased = {event["seq"] for event in self.log if event["type"] == "erased"}
+        return [event for event in events if event["seq"] not in erased]
 
     def consumers_share(self):
         return [event for event in self.log if event["character_id"] == FOLLOWED]
 
 
 def violations(evidence):
-    return [*_log(evidence), *_replies(evidence), *_transcripts(evidence), *_outlets(evidence)]
+    checks = (_log, _replies, _automatic_replies, _transcripts, _outlets, _imports_and_erasures)
+    return [violation for check in checks for violation in check(evidence)]
 
 
 def _log(evidence):
@@ -43,7 +57,8 @@ def _log(evidence):
 
 
 def _replies(evidence):
-    by_reply = _grouped(evidence.log, lambda e: e["data"]["reply_id"])
+    written = (e for e in evidence.unerased(evidence.log) if e["character_id"] != AUTOMATIC)
+    by_reply = _grouped(written, lambda e: e["data"]["reply_id"])
     for ref in by_reply.keys() - evidence.replies.keys():
         yield f"unknown: {ref} was never accepted"
     for ref, planned in evidence.replies.items():
@@ -72,6 +87,33 @@ def _replies(evidence):
             yield f"receipt: {ref} was said to be cancelled, and was not"
 
 
+def _automatic_replies(evidence):
+    answers = Counter()
+    written = (event for event in evidence.log if event["character_id"] == AUTOMATIC)
+    for ref, events in _grouped(written, lambda e: e["data"]["reply_id"]).items():
+        chunks = [event["data"] for event in events if event["type"] == "reply.chunk"]
+        if [chunk["index"] for chunk in chunks] != list(range(len(chunks))):
+            yield f"order: {ref} has a chunk twice, or out of order"
+        if [event for event in events if event["type"] in _ENDS] != events[-1:]:
+            yield f"end: {ref} does not end once, and last"
+        if events[-1]["type"] == "reply.completed":
+            answers[events[-1]["conversation_id"], chunks[0]["in_reply_to"]] += 1
+    for message in answers.keys() | evidence.awaited:
+        if answers[message] != 1:
+            yield f"answers: {message} has {answers[message]}"
+
+
+def _imports_and_erasures(evidence):
+    if parts := set(evidence.counts_while_importing) - {0, IMPORT_SIZE}:
+        yield f"import: readers saw a part of one, of {parts} messages"
+    for user, messages in evidence.kept.items():
+        if messages != IMPORT_SIZE:
+            yield f"import: {user} has {messages} messages"
+    for user, messages in evidence.erased.items():
+        if messages or any(event["conversation_id"] == user for event in evidence.log):
+            yield f"erasure: {user} is still there"
+
+
 def _transcripts(evidence):
     logged = _grouped((e for e in evidence.log if e["type"] == "reply.chunk"), lambda e: e["conversation_id"])
     for ref, accepted in evidence.messages.items():
@@ -81,25 +123,25 @@ def _transcripts(evidence):
         sent = [(m["id"], m["text"]) for m in transcript if m["role"] == "character"]
         if sent != [(event["data"]["message_id"], event["data"]["text"]) for event in logged[ref]]:
             yield f"transcript: {ref} differs from the events"
-        latest = None
+        latest, answered = None, {e["data"]["reply_id"]: e["data"].get("in_reply_to") for e in logged[ref]}
+        answered |= evidence.answered
         for message in transcript:
             if message["role"] == "user":
                 latest = message["id"]
-            elif evidence.answered.get(message["reply_id"]) != latest:
+            elif answered.get(message["reply_id"]) != latest:
                 yield f"talked over: {message['reply_id']} went on after the user's next message"
 
 
 def _outlets(evidence):
-    if evidence.socket != evidence.log:
+    log = evidence.unerased(evidence.log)
+    if evidence.unerased(evidence.socket) != log:
         yield "socket: it differs from the log"
     # A named consumer, of one character, gets again what it has not acknowledged.
     if list({e["seq"]: e for e in evidence.consumer}.values()) != evidence.consumers_share():
         yield "consumer: it lacks events, or has them out of order"
     # A webhook may repeat itself, and keeps order only within a conversation.
-    firsts = {event["seq"]: event for event in evidence.webhook}.values()
-    if _grouped(firsts, lambda e: e["conversation_id"]) != _grouped(
-        evidence.log, lambda e: e["conversation_id"]
-    ):
+    firsts = {event["seq"]: event for event in evidence.unerased(evidence.webhook)}.values()
+    if _grouped(firsts, lambda e: e["conversation_id"]) != _grouped(log, lambda e: e["conversation_id"]):
         yield "webhook: it lacks events, or has them out of order"
 
 

@@ -15,11 +15,13 @@ from functools import partial
 
 from tests.faults.bots import Bots
 from tests.faults.checker import Evidence, violations
+from tests.faults.other_work import OtherWork, answer
 from tests.faults.postgres import Postgres
 from tests.receiver import receiver
 from tests.service import LiveApi, Service, altered, until
+from tests.stand_ins import language_model
 
-_USERS = 25
+_USERS, _MODELS_USERS = 25, 4
 # Reads the counter that is the lock, and so takes none.
 _NO_LOCK = (
     "import context.conversations.services as services\n"
@@ -33,6 +35,9 @@ class Run:
         self.postgres = stack.enter_context(Postgres()) if scaled else None
         options = {"postgres": self.postgres.url} if scaled else {"embedded": True}
         options |= {} if locked else {"command": altered(_NO_LOCK)}
+        model = stack.enter_context(language_model())
+        model.answers = [answer]
+        options |= model.settings | {"HUMANLIKE_LLM_TASKS": "replies"}
         self.services = [
             stack.enter_context(
                 Service(stack.enter_context(tempfile.TemporaryDirectory()), **options)
@@ -88,7 +93,16 @@ class Run:
             listener.start()
         rounds = max(1, replies // 500) * with_faults
         faults = [fault for _ in range(rounds) for fault in chance.sample(self.faults(), len(self.faults()))]
-        with ThreadPoolExecutor(_USERS) as threads:
+        other = OtherWork(self.bots, threading.Event())
+        with ThreadPoolExecutor(_USERS + _MODELS_USERS + 1) as threads, ExitStack() as ending:
+            ending.callback(other.stop.set)
+            beside = [
+                threads.submit(other.import_and_erase, random.Random(chance.random())),
+                *(
+                    threads.submit(other.talk_to_the_model, f"a{n}", random.Random(chance.random()))
+                    for n in range(_MODELS_USERS)
+                ),
+            ]
             users = [
                 threads.submit(self.bots.converse, f"c{n}", turns, random.Random(chance.random()))
                 for n in range(_USERS)
@@ -104,6 +118,9 @@ class Run:
                 fault(chance)
             for user in users:
                 user.result()
+        for work in beside:
+            work.result()
+        other.collect()
         self._collect()
         self.bots.done.set()
         for listener in listeners:
@@ -126,10 +143,10 @@ class Run:
         # The outlets have as long as they keep making progress. The checker says what they still lack.
         outlets, wanted = (
             (seen.socket, seen.webhook, seen.consumer),
-            2 * len(seen.log) + len(seen.consumers_share()),
+            2 * len(seen.unerased(seen.log)) + len(seen.consumers_share()),
         )
         had, since = 0, time.monotonic()
-        while (has := sum(len({e["seq"] for e in outlet}) for outlet in outlets)) < wanted:
+        while (has := sum(len({e["seq"] for e in seen.unerased(outlet)}) for outlet in outlets)) < wanted:
             had, since = has, since if has == had else time.monotonic()
             if time.monotonic() - since > 90:
                 break
@@ -156,6 +173,10 @@ def main():
     print(
         f"{len(run.evidence.replies)} replies in {time.monotonic() - began:.0f} s: {dict(kinds)}",
         dict(run.done),
+    )
+    seen = run.evidence
+    print(
+        f"{len(seen.awaited)} automatic replies, {len(seen.kept)} imports kept, {len(seen.erased)} users erased"
     )
     print(
         f"{len(found)} violations: {dict(Counter(line.partition(':')[0] for line in found))}",

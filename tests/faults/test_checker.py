@@ -37,6 +37,9 @@ FAULTS = {
     "socket": lambda seen: seen.socket.pop(2),
     "consumer": lambda seen: seen.consumer.pop(2),
     "webhook": lambda seen: seen.webhook.reverse(),
+    "answers": lambda seen: seen.awaited.add(("a0", "m0")),
+    "import": lambda seen: seen.counts_while_importing.append(7),
+    "erasure": lambda seen: seen.erased.update(c1=0),
 }
 
 

@@ -10,12 +10,12 @@ from django.conf import settings
 from django.db.models import Q
 
 from context.conversations.models import Message, Role
+from context.extraction.findings import Finding
 from context.extraction.forget_requests import cue_in
 from context.extraction.forgetting import forget_messages
 from context.extraction.labels import NEWS, TYPES
 from context.extraction.llm import support
 from context.extraction.llm.exchange import Exchange
-from context.extraction.reading import Finding
 from context.extraction.secrets import giving_away_secrets
 from context.extraction.storing import claims_of, is_touched, overlaps, store
 from context.extraction.subjects import content_words
