@@ -1,6 +1,7 @@
 """The one result cache. A key holds the revision of everything that went in, so no entry is ever stale."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import TypeVar
 
 from django.conf import settings
@@ -10,6 +11,7 @@ from django.utils.crypto import salted_hmac
 from memory.core import metrics
 
 T = TypeVar("T")
+_is_degraded = ContextVar("is_degraded", default=False)
 
 
 def cached(kind: str, inputs: object, seconds: int, compute: Callable[[], T]) -> tuple[T, bool]:
@@ -21,5 +23,13 @@ def cached(kind: str, inputs: object, seconds: int, compute: Callable[[], T]) ->
     metrics.CACHE.labels("miss" if found is None else "hit").inc()
     if found is not None:
         return found, True
-    cache.set(key, result := compute(), seconds)
+    _is_degraded.set(False)
+    result = compute()
+    if not _is_degraded.get():
+        cache.set(key, result, seconds)
     return result, False
+
+
+def mark_degraded() -> None:
+    """The result that is being computed lacks something that the next request may have, so it is not kept."""
+    _is_degraded.set(True)

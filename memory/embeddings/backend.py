@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 
 from memory.core import metrics
+from memory.core.cache import mark_degraded
 from memory.core.cooldown import Cooldown
 from memory.core.db.waiting import in_transaction, release_connection
 from memory.embeddings import waiters
@@ -90,6 +91,7 @@ class EmbeddingBackend:
             vectors = self._waiters.wait_for(partial(self._embed, embedder, texts, prefix), seconds)
         if vectors is None or not vectors.any(axis=1).all():
             metrics.REFUSALS.labels("embeddings").inc()
+            mark_degraded()
             return None
         return vectors
 

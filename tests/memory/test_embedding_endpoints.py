@@ -207,6 +207,14 @@ def test_a_slow_first_answer_costs_only_the_searches_meanwhile(api, chat, endpoi
     assert chat.recalled("my pet") == ["a puppy"]
 
 
+def test_a_result_that_went_by_keyword_is_not_cached(novel, endpoint):
+    novel.write("A puppy slept by the door.")
+    backlog.embed_backlog()
+    with transaction.atomic():  # No request is made inside one.
+        assert novel.ask("search", query={"text": "pet"})["total"] == 0
+    assert novel.ask("search", query={"text": "pet"})["total"] == 1
+
+
 def test_only_two_requests_wait_for_the_endpoint(endpoint, monkeypatch):
     monkeypatch.setattr(waiters, "QUERY_SECONDS", 60)
     over = threading.Event()
