@@ -1,6 +1,7 @@
 """A model, and what a few probe sentences show about it."""
 
 import threading
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from memory.language.scripts import is_chinese
 
 Vectors = NDArray[np.float32]
-_MOST_RECENT = 256
+_MOST_RECENT = 1024
 # If a model fails on this, the fault is not in the text.
 HARMLESS = "Good morning."
 
@@ -59,7 +60,7 @@ class Prefixes(NamedTuple):
 class Embedder:
     def __init__(self, model: Callable[[Sequence[str], str], Vectors], prefixes: Prefixes) -> None:
         self._model, self.prefixes = model, prefixes
-        self._recent: dict[bytes, Vectors] = {}
+        self._recent: OrderedDict[bytes, Vectors] = OrderedDict()
         self._recent_lock = threading.Lock()
         english, chinese = (self.embed(texts, prefixes.document) for texts in (_ENGLISH, _CHINESE))
         if not english.any():
@@ -86,14 +87,14 @@ class Embedder:
 
     def embed(self, texts: Sequence[str], prefix: str) -> Vectors:
         """A message is embedded as a query, as a document and as a fact, so recent vectors are kept."""
-        keys = [_key(text, prefix) for text in texts]
+        keys, texts = [_key(text, prefix) for text in texts], [_bare(text) for text in texts]
         vectors = {key: vector for key in keys if (vector := self._recent.get(key)) is not None}
         if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in vectors}:
             vectors.update(zip(new, _unit(self._model(list(new.values()), prefix)), strict=True))
             with self._recent_lock:
                 self._recent.update(vectors)
-                for key in list(self._recent)[:-_MOST_RECENT]:
-                    del self._recent[key]
+                while len(self._recent) > _MOST_RECENT:
+                    self._recent.popitem(last=False)
         return np.array([vectors[key] for key in keys])
 
 
@@ -111,8 +112,13 @@ def unpack(packed: Sequence[bytes]) -> Vectors:
     return _unit(np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1).astype(np.float32))
 
 
+def _bare(text: str) -> str:
+    """A final full stop means nothing. Without it, a message and the statement in it are one text to embed."""
+    return text.rstrip(" .。") or text
+
+
 def _key(text: str, prefix: str) -> bytes:
-    return blake2b(f"{prefix}\x00{text}".encode(), digest_size=16).digest()
+    return blake2b(f"{prefix}\x00{_bare(text)}".encode(), digest_size=16).digest()
 
 
 def _unit(vectors: Vectors) -> Vectors:
