@@ -10,7 +10,7 @@ from memory.language.vocabulary import STOP_WORDS, words
 
 # Each role, and then its other names.
 _PARTNER = (
-    "partner husband hubby wife wifey spouse boyfriend bf girlfriend gf fiance fiancee missus "
+    "partner husband hubby wife wifey spouse boyfriend bf girlfriend gf fiance fiancee missus npy "
     "老公 老婆 丈夫 妻子 爱人 老伴 媳妇 对象 男朋友 女朋友 男友 女友 未婚夫 未婚妻"
 )
 _PEOPLE = """

@@ -24,7 +24,7 @@ from context.extraction.statements import (
     statements,
 )
 from context.extraction.subjects import content_words, last_person_in, subject_of
-from context.extraction.verdicts import LEANS, has_subject, is_about_another, verdict_on
+from context.extraction.verdicts import LEANS, has_subject, is_about_another, label_within, verdict_on
 from context.extraction.wording import dated, new_fact, noted, type_of, with_slot
 from memory.language.scripts import is_chinese
 from memory.language.terms import terms
@@ -169,7 +169,9 @@ class _UserMessage:
         if len(kinds) > 1 and kinds & {"HOME", "WORK"} and not whole.question:
             return parts
         if whole.certainty < self.sure and (best := max(parts, key=lambda p: p.certainty, default=None)):
-            best = _Judged(statement, best.label, best.certainty - _PHRASE_DOUBT)
+            best = _Judged(
+                statement, label_within(statement.text, best.label), best.certainty - _PHRASE_DOUBT
+            )
             return [max(whole, best, key=lambda judged: judged.certainty)]
         return [whole]
 

@@ -66,9 +66,14 @@ def verdict_on(text: str, odds: Odds, is_answer: bool = False) -> Verdict:
         label = "health"  # A profile must never rank it with mere tastes.
     # What is like a little of every kind is seldom a fact.
     certainty = total - 0.1 * (1 - max(by_type.values()) / total) - _doubt(text, label, is_answer)
+    return Verdict(label_within(text, label), min(max(certainty, 0), 1))
+
+
+def label_within(text: str, label: str) -> str:
+    """What a label becomes, given whom the text is about."""
     if (label in _PERSONAL or label == "pet") and is_about_another(text):
-        label = "pet" if subject_of(text).is_pet or (label == "pet" and LEANS.match(text)) else "people"
-    return Verdict(label, min(max(certainty, 0), 1))
+        return "pet" if subject_of(text).is_pet or (label == "pet" and LEANS.match(text)) else "people"
+    return label
 
 
 def has_subject(text: str) -> bool:

@@ -7,6 +7,7 @@ from hashlib import blake2b
 import regex
 
 from context.extraction.labels import TYPES, importance_of
+from context.extraction.statements import size_of
 from context.extraction.subjects import subject_of
 from memory.language.dates import Period, periods
 from memory.language.scripts import takes_chinese_wording
@@ -21,6 +22,8 @@ _YEARLY = regex.compile(r"(?i)birthday|bday|\bevery\b|this year|生日|每|今�
 _LUNAR = regex.compile(r"[农農阴陰][历曆]|月初[一二三四五六七八九十]")
 # For these, "Friday" or "in May" is a particular day. For the rest it is more often a habit.
 _HAPPENS = {"plan", "event", "moved", "new_job", "left_job", "breakup", "death", "stopped", "correction"}
+# In words.
+_ONE_HAPPENING = 20
 
 
 def new_fact(label: str, wording: str, quote: str, certainty: float, by_model: bool = False) -> Fact:
@@ -62,7 +65,11 @@ def dated(fact: Fact, today: date) -> Fact:
     fact = replace(fact, data={"from": period.start.isoformat(), "until": period.end.isoformat()})
     # A prompt shows the day that it was said, so "today" needs no working out.
     is_plain = not period.relative or period.start == today == period.end - date.resolution
-    return fact if is_plain else replace(fact, wording=f"{fact.wording} ({period})")
+    if is_plain:
+        return fact
+    # A long statement has several happenings, so it says which word the date is for.
+    word = f"{fact.wording[slice(*period.span)].strip()}: " if size_of(fact.wording) > _ONE_HAPPENING else ""
+    return replace(fact, wording=f"{fact.wording} ({word}{period})")
 
 
 def _likelier(fact: Fact, past: Period, ahead: Period, today: date) -> Period:

@@ -10,7 +10,6 @@ from context.conversations.meta import next_turn_index
 from context.conversations.models import Conversation, Message, Method, Role
 from context.extraction.llm.cursors import mark_unread
 from context.extraction.services import request_extraction
-from memory.core import jobs
 from memory.core.db.prepared import Prepared, insert, update
 from memory.core.times import EARLIEST_MESSAGE, check_past
 from memory.language.names import name_code
@@ -60,9 +59,6 @@ def store_messages(conversation: Conversation, messages: Sequence[Message]) -> N
     """Stores messages that have been placed, and whose documents are saved."""
     for message in messages:
         message.document = message.document  # It has its primary key now. Setting `pk` would drop the object.
-    # A character's chunks are left to the sweeper, which reads a whole reply at once.
-    if any(message.awaits_extraction and message.author_id for message in messages):
-        jobs.enqueue("context.extract", conversation.pk)
     if from_users := [message for message in messages if message.role == Role.USER]:
         number_turns(conversation, min(message.sent_at for message in from_users), from_users)
         mark_unread(conversation, from_users[0].pk)
