@@ -85,7 +85,13 @@ def _change_list(request: HttpRequest, context: Context) -> Iterator[Component]:
     names = [name for name in cl.list_display if name != "action_checkbox"]
     rows = [_row(page, thing, names, bool(form)) for thing in cl.result_list]
     columns = [str(label_for_field(name, cl.model, page)) for name in names]
-    state = {"total": cl.result_count, "page": cl.page_num, "pages": cl.paginator.num_pages}
+    total = cl.result_count
+    state = {
+        "total": int(total),
+        "total_is_exact": total.is_exact,
+        "page": cl.page_num,
+        "pages": cl.paginator.num_pages,
+    }
     yield Component("results", "List", {"columns": columns}, state, rows)
     turns = [
         _link(

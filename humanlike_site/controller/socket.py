@@ -138,8 +138,9 @@ class ControllerSocket(AsyncWebsocketConsumer):
             await self.close(4000 + problem.reason.status)
 
     async def _send(self, frame: Any) -> None:
+        text = json.dumps(frame, ensure_ascii=False)
         with suppress(OSError, RuntimeError):  # The client has gone.
-            await self.send(json.dumps(frame, ensure_ascii=False))
+            await self.send(text)
 
 
 def _error(call_id: Any, code: int, problem: Problem) -> dict[str, Any]:

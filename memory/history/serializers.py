@@ -22,7 +22,9 @@ _NAMES = {
 class StateOut(serializers.DictField):
     def to_representation(self, value: dict[str, Any]) -> dict[str, Any]:
         if scene_id := value.get("scene_id"):
-            value = value | {"scene_id": Scene.objects.get(pk=scene_id).ref}
+            value = value | {
+                "scene_id": Scene.objects.filter(pk=scene_id).values_list("ref", flat=True).first()
+            }
         return {
             _NAMES.get(name) or name[0] + name.title().replace("_", "")[1:]: item
             for name, item in value.items()

@@ -5,7 +5,7 @@ from itertools import islice, pairwise
 import regex
 
 from context.novels.story import Entity, Story
-from memory.language.scripts import is_chinese
+from memory.language.scripts import is_chinese, takes_chinese_wording
 from memory.language.sentences import sentence_ends
 
 _MAIN_ROLE = regex.compile(
@@ -42,7 +42,7 @@ def main_characters(story: Story) -> list[Entity]:
 
 def describe(story: Story, entity: Entity) -> tuple[str, str]:
     """In brief, and in full."""
-    element, chinese = entity.element, is_chinese(entity.name)
+    element, chinese = entity.element, takes_chinese_wording(entity.name)
     labels = [*entity.names[1:], element.role, element.status] if element else entity.names[1:] * chinese
     notes = ("、" if chinese else ", ").join(filter(None, labels))
     brief = entity.name + (f"（{notes}）" if chinese else f" ({notes})") * bool(notes)

@@ -17,7 +17,7 @@ from context.novels.tools.passages import best_places, rank_passages
 from context.novels.tools.prompt_strings import labelled
 from context.novels.tools.relevance import nearness
 from context.novels.tools.search import summary_of
-from memory.language.scripts import is_chinese
+from memory.language.scripts import takes_chinese_wording
 from memory.language.terms import terms
 from memory.language.tokens import count_tokens
 
@@ -48,7 +48,9 @@ class WritingPosition:
         self.story, self.text, self.options = story, text.rstrip(), options
         self.chapter = story.book.chapters[story.place].chapter
         before = story.chapters[-1].text if story.chapters else ""
-        self.chinese = is_chinese(self.text[-2000:] or before or f"{self.chapter.title}{story.novel.title}")
+        self.chinese = takes_chinese_wording(
+            self.text[-2000:] or before or f"{self.chapter.title}{story.novel.title}"
+        )
         self.reach = 300 if self.chinese else 1200
         # At the top of a chapter, the scene is what the author plans, and where the last one left off.
         plan = " ".join([self.chapter.summary, self.chapter.scene, *self.chapter.key_events]).strip()[

@@ -11,7 +11,7 @@ from django.conf import settings
 from context.novels.story import Entity, Story
 from memory.embeddings.backend import get_backend
 from memory.embeddings.embedder import likeness
-from memory.language.scripts import is_chinese
+from memory.language.scripts import is_chinese, takes_chinese_wording
 from memory.language.terms import terms
 from memory.language.vocabulary import STOP_CHARACTERS
 from memory.search.keywords import Keywords
@@ -121,7 +121,7 @@ def _position(story: Story, here: Content, there: Content) -> tuple[int | None, 
 def _explain(
     text: str, both: Sequence[Entity], shared: Sequence[str], is_close: bool, away: int | None
 ) -> str:
-    chinese = is_chinese(text)
+    chinese = takes_chinese_wording(text)
     name_both, share, close, nothing, same, apart, comma = _WORDS[chinese]
     spelt = {found[0]: word for word in regex.findall(r"\p{Latin}+", text) if (found := terms(word))}
     names = [name for entity in both for name in entity.names]

@@ -17,7 +17,7 @@ from humanlike_site.transfer.formats.skipped import Skipped
 from memory.core import limits
 from memory.core.errors import Problem
 from memory.language.macros import expand
-from memory.language.scripts import is_chinese
+from memory.language.scripts import takes_chinese_wording
 
 # What makes up the persona, in order, each with its heading in English and Chinese.
 PERSONA = {
@@ -65,7 +65,7 @@ class Card:
 
     def persona(self, name: str) -> str:
         parts = {field: self.prompt_text(field, name) for field in PERSONA}
-        chinese = is_chinese(" ".join(parts.values()))
+        chinese = takes_chinese_wording(" ".join(parts.values()))
         return "\n\n".join(PERSONA[field][chinese] + text for field, text in parts.items() if text)
 
     def note_unused(self, skipped: Skipped) -> None:

@@ -77,7 +77,7 @@ def workbook_sheets(archive: ZipFile, raw: bytes, skipped: Skipped) -> dict[str,
                 else:
                     skipped.add(_("Hidden sheets"), sheet.title)
             return sheets
-    except Problem:
+    except (Problem, MemoryError):
         raise
     except Exception as error:  # It has no error type of its own for a damaged file.
         raise Problem.at("file", f"The workbook is damaged: {type(error).__name__}: {error}"[:300]) from None

@@ -14,7 +14,7 @@ from memory.refs import validate_ref
 # For a field that may be left out, or be null to restore its default.
 OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 _KEY_LENGTH = 1_000
-_RFC_3339 = re.compile(r"[1-8]\d{3}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)", re.ASCII)
+_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)", re.ASCII)
 
 
 class Text(serializers.CharField):
@@ -85,6 +85,8 @@ class Time(serializers.DateTimeField):
     def to_internal_value(self, value: Any) -> datetime:
         try:
             if isinstance(value, str) and _RFC_3339.fullmatch(value):
+                if not 1000 <= (year := int(value[:4])) < 9000:
+                    raise serializers.ValidationError(f"The year {year} is not from 1000 to 8999.")
                 return datetime.fromisoformat(value.upper()).astimezone(UTC)
         except ValueError as error:
             raise serializers.ValidationError(f"Not a real time: {error}.") from None
