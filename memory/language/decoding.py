@@ -25,11 +25,17 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1b-\x1f]")
 
 def decode(raw: bytes, most_lines: int) -> str:
     """With `\\n` for every line end. Raises ValueError, with the cause."""
-    if found := _CONTROL.search(text := characters_of(raw).rstrip("\x00")):
+    text = characters_of(raw).rstrip("\x00")
+    _check_lines(text, most_lines)
+    if found := _CONTROL.search(text):
         raise ValueError(f"It is not text: there is a control character at position {found.start():,}.")
-    if text.count("\n") > most_lines or (text := tidy(text)).count("\n") > most_lines:
-        raise ValueError(f"It has more than {most_lines:,} lines. Split it.")
+    _check_lines(text := tidy(text), most_lines)  # Now with the other kinds of line end.
     return text
+
+
+def _check_lines(text: str, most: int) -> None:
+    if text.count("\n") > most:
+        raise ValueError(f"It has more than {most:,} lines. Split it.")
 
 
 def tidy(text: str) -> str:

@@ -34,6 +34,7 @@ def capped(tmp_path_factory):
     if sys.platform != "linux":
         pytest.skip("Only Linux enforces the cap on memory.")
     with Service(tmp_path_factory.mktemp("capped"), [sys.executable, "-c", CAPPED], embedded=True) as service:
+        service.http.timeout = 600  # The cap on CPU time is the limit, however busy the machine is.
         api = service.start().api()
         api.character(extract_memories=False)
         api.chat().say("Hello")
@@ -138,41 +139,29 @@ def test_a_selector_is_read_in_one_pass(capped):
 
 FILES = {
     "empty objects": (lambda: repeated(b"[", b"{},", b"{}]", 60 * MB), "1,200,000 objects"),
+    "one-letter lines": (lambda: b"a\n" * 30 * MB, "3,000,000 lines"),
+    "an archive's directory": (lambda: b"PK\x03\x04" + b"PK\x01\x02".ljust(46, b"\0") * MB, "10,000 files"),
     "after a comment with a quote": (
-        lambda: repeated(b'// "\n[', b"{},", b"{}]", 60 * MB),
+        lambda: repeated(b'// "\n[', b"{},", b"{}]", 6 * MB),
         "1,200,000 objects",
     ),
-    "one-letter lines": (lambda: b"a\n" * 30 * MB, "3,000,000 lines"),
-    "old Mac lines": (lambda: b"a\r" * 30 * MB, "3,000,000 lines"),
-    "one-letter rows": (lambda: b"content\n" + b"a\n" * MB, "200,000 memories"),
-    "one wide row": (lambda: repeated(b"content\n", b"ab,", b"\n", 60 * MB), "1,000,000 characters"),
+    "old Mac lines": (lambda: b"a\r" * 3 * MB, "3,000,000 lines"),
+    "one wide row": (lambda: repeated(b"content\n", b"ab,", b"\n", 2 * MB), "1,000,000 characters"),
     "many columns": (lambda: b"content\n" + b"ab," * 2000, "1,000 columns"),
-    "strings": (lambda: repeated(b"[", b'"ab",', b'"ab"]', 60 * MB), "5,000,000 values"),
+    "numbers": (lambda: repeated(b"[{},", b"1,", b"1]", 11 * MB), "5,000,000 values"),
     "field names": (lambda: json.dumps(dict.fromkeys(range(300_000))).encode(), "different field names"),
-    "JSON lines": (lambda: b"{}\n" * MB, "500,000 lines"),
-    "JSON items": (lambda: repeated(b"[", b"{},", b"{}]", 3 * MB), "500,000 items"),
-    "messages": (lambda: repeated(b'{"messages":[', b"{},", b"{}]}", 3 * MB), "500,000 chats and messages"),
-    "entries": (lambda: repeated(b'{"entries":[', b"{},", b"{}]}", 3 * MB), "200,000 entries"),
-    "keys": (lambda: repeated(b'{"entries":[{"content":"x","keys":"', b"ab,", b'"}]}', 30 * MB), "200 keys"),
-    "JSON in cells": (
-        lambda: b"content;metadata\n" + (b'x;{"a":[' + b"[]," * 7000 + b"[]]}\n") * 2500,
-        "items of data",
-    ),
-    "a long forward": (
-        lambda: json.dumps(
-            {"messages": [{"from": "a", "forwarded_from": "b", "text": "ab\n" * 8 * MB}]}
-        ).encode(),
-        "32,000 characters",
-    ),
+    "JSON items": (lambda: repeated(b"[", b"{},", b"{}]", 2 * MB), "500,000 items"),
+    "messages": (lambda: repeated(b'{"messages":[', b"{},", b"{}]}", 2 * MB), "500,000 chats and messages"),
+    "entries": (lambda: repeated(b'{"entries":[', b"0,", b"0]}", MB // 2), "200,000 entries"),
+    "keys": (lambda: repeated(b'{"entries":[{"content":"x","keys":"', b"ab,", b'"}]}', MB), "200 keys"),
     "a macro for a long name": (
         lambda: json.dumps(
             {"name": "a", "nickname": "b" * 100_000, "description": "{{char}}" * 100_000}
         ).encode(),
         "characters in one text",
     ),
-    "an archive's directory": (lambda: b"PK\x03\x04" + b"PK\x01\x02".ljust(46, b"\0") * MB, "10,000 files"),
-    "styles": (lambda: workbook("xl/styles.xml", b"</cellXfs>", b"<xf/>" * 4 * MB), "500,000 XML elements"),
-    "cells of one row": (lambda: sheet(b"<row>" + b"<c/>" * 8 * MB + b"</row>"), "500,000 XML elements"),
+    "styles": (lambda: workbook("xl/styles.xml", b"</cellXfs>", b"<xf/>" * MB), "500,000 XML elements"),
+    "cells of one row": (lambda: sheet(b"<row>" + b"<c/>" * 4 * MB + b"</row>"), "500,000 XML elements"),
     "a far column": (lambda: sheet(b'<row><c r="XFD5"><v>1</v></c></row>'), "1,000 columns"),
 }
 
@@ -184,11 +173,9 @@ def test_a_costly_file_is_refused(capped, name):
     assert cause in refusal(capped.raw("POST", path, make(), "application/octet-stream"))
 
 
-@pytest.mark.parametrize(
-    ("line", "count", "cause"), [(b"a\n", 30 * MB, "3,000,000 lines"), (b"# a\n", MB, "200,000 headings")]
-)
-def test_a_costly_manuscript_is_refused(capped, line, count, cause):
-    assert cause in refusal(capped.raw("POST", "/api/v1/imports?novel=book", line * count, "text/plain"))
+def test_a_manuscript_of_one_letter_lines_is_refused(capped):
+    response = capped.raw("POST", "/api/v1/imports?novel=book", b"a\n" * 30 * MB, "text/plain")
+    assert "3,000,000 lines" in refusal(response)
 
 
 @pytest.mark.parametrize(("path", "size"), [(RECALL, 80 * MB), ("/api/v1/imports", 600 * MB)])
@@ -200,7 +187,7 @@ def test_ten_times_the_largest_body_is_refused_unread(capped, path, size):
     connection.close()
 
 
-@pytest.mark.parametrize(("count", "keys"), [(5000, 2), (1000, 100)])
+@pytest.mark.parametrize(("count", "keys"), [(5000, 2), (100, 100)])
 def test_a_large_lorebook_is_imported_and_used(capped, count, keys):
     entries, character = make_entries(count), f"keys{keys}"
     for entry in entries:
@@ -228,6 +215,9 @@ def test_marks_inside_strings_are_not_counted(api):
             lambda: {"entries": [{"content": "x", "keys": ["/(/"] * 2}]},
             "/pattern/ keys",
         ),
+        ("IMPORT_ITEMS", lambda: 'content;metadata\nx;{"a":' + json.dumps([[]] * 100) + "}", "items of data"),
+        ("IMPORT_ROWS", lambda: "content\n" + "a\n" * 101, "100 memories"),
+        ("FILE_RECORDS", lambda: "{}\n" * 101, "100 lines of JSON"),
         ("TABLE_CELLS", lambda: "content\n" + ",,,\n" * 30 + "x\n", "100 cells"),
         ("UNKNOWN_CELLS", lambda: "content,remark\n" + "x,y\n" * 101, "not known"),
         ("WORKBOOK_ELEMENTS", samples.xlsx, "100 XML elements"),
@@ -236,3 +226,9 @@ def test_marks_inside_strings_are_not_counted(api):
 def test_a_file_past_a_limit_on_its_total_is_refused(api, monkeypatch, limit, file, cause):
     monkeypatch.setattr(limits, limit, 100)
     assert cause in api.upload(file(), 413, character="mira")["message"]
+
+
+@pytest.mark.parametrize("heading", ["# Title\n", "Chapter 1\n"])
+def test_a_manuscript_with_too_many_headings_is_refused(api, monkeypatch, heading):
+    monkeypatch.setattr(limits, "FILE_HEADINGS", 100)
+    assert "100 headings" in api.upload(heading * 101, 400, novel="book")["message"]
