@@ -34,6 +34,7 @@ def cpu_ms(service, work):
 def measure(file, entries, turns):
     """The milliseconds of the import, of the first turn after a restart, and of a later turn."""
     with fresh_service(embedded=True) as service:
+        service.http.timeout = 600
         api = service.start().api()
         api.character(extract_memories=False)
         imported = cpu_ms(service, lambda: api.upload(file, 201, character="mira"))
