@@ -82,6 +82,9 @@ class NewChapterIn(ChapterIn):
 
 
 class ChapterOut(ChapterIn):
+    # The number of a new chapter tells how many there are.
+    needs_read = ("number",)
+
     id = serializers.CharField(source="ref")
     word_count = serializers.IntegerField()
 

@@ -9,7 +9,9 @@ from memory.language.scripts import CJK
 from memory.language.spans import protected
 from memory.language.vocabulary import ABBREVIATIONS, FINAL_ABBREVIATIONS
 
-_EMOJI = r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X"
+# \X would match a flag too, but it counts back over all the flags before it each time.
+FLAG = r"\p{Regional_Indicator}{1,2}+[\p{GCB=Extend}\p{GCB=SpacingMark}\u200d]*+"
+_EMOJI = rf"(?:{FLAG}|(?=\p{{Extended_Pictographic}})\X)"
 _EMOTICON = r"(?:[:;=]['-]?[()DPp3/]++|<3|[xX]D|\^_*+\^|[T;>-]_[T;<-]|¯\\_\(ツ\)_/¯)(?!\w)"
 _ARM = r"[ヽヾノﾉ╮╭╯╰┐┌┻━︵٩۶وง✧☆~～ゞ/\\]"
 _KAOMOJI = (

@@ -20,6 +20,7 @@ from memory.core.api.fields import (
     Unset,
 )
 from memory.core.api.serializers import PageQuery, StrictSerializer
+from memory.core.times import PastTime
 from memory.memories.models import Memory
 from memory.memories.search import MEMORY_TYPES, RELEVANT
 from memory.memories.triggers import LOGICS
@@ -58,7 +59,7 @@ class InteractionMemoryIn(SelfMemoryIn):
     userId = Ref(source="person")
     eraId = Ref(source="scene", **OPTIONAL)
     interactionSessionId = Ref(source="session_ref", **OPTIONAL)
-    interactionTime = Time(source="at", **OPTIONAL)
+    interactionTime = PastTime(source="at", **OPTIONAL)
     interactionType = Choice(InteractionType.values, source="interaction_type", **OPTIONAL)
     userRelatedData = Data(source="user_data", **OPTIONAL)
     shareable = Flag(help_text="Known in groups, when this user speaks.", **OPTIONAL)

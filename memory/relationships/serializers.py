@@ -5,6 +5,7 @@ from rest_framework import serializers
 
 from memory.core.api.fields import OPTIONAL, Choice, Data, Number, Ref, Text, Time, Unset, rfc3339
 from memory.core.api.serializers import StrictSerializer
+from memory.core.times import PastTime
 from memory.relationships.models import InteractionType, Relationship
 
 
@@ -56,7 +57,7 @@ class InteractionIn(StrictSerializer):
     interactionId = Ref(source="ref", required=False, help_text="Makes the request safe to repeat.")
     type = Choice(InteractionType.values, required=False)
     description = Text(required=False, allow_blank=True)
-    timestamp = Time(source="at", required=False)
+    timestamp = PastTime(source="at", required=False)
     metadata = Data(required=False)
     strengthChange = Number(source="strength_change", min_value=-1, max_value=1, required=False)
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 import regex
 
 from memory.language.scripts import CJK
+from memory.language.sentences import FLAG
 
 BLANK_LINE = regex.compile(r"\n[^\S\n]*+\n")
 LINE = regex.compile(r"\n")
@@ -14,7 +15,7 @@ CLAUSE = regex.compile(rf"(?:[，；：、]|——|[,;:—–](?=\s)){_STANDS_AL
 SPACE = regex.compile(rf"[^\S\u00a0\u202f]++{_STANDS_ALONE}")
 # Chinese has no spaces, so a long run of it can only be cut between two characters.
 UNSPACED = regex.compile(rf"(?=[{CJK}])\X(?=[{CJK}])")
-GRAPHEME = regex.compile(r"\X")
+GRAPHEME = regex.compile(rf"{FLAG}|\X")
 
 
 def ends(

@@ -110,3 +110,8 @@ def test_nothing_is_corrected_when_the_servers_own_clock_goes_back(chat, clock):
         chat.say("and now")
         future_times.sweep(timezone.now())
     assert {original for _, original in times(chat)} == {None}
+
+
+@pytest.mark.parametrize(("time", "cause"), [(FUTURE, "10 years ahead"), ("0001-01-01T00:00:00Z", "year 1 ")])
+def test_a_memory_from_an_impossible_time_is_refused_with_the_cause(memories, time, cause):
+    assert cause in memories.add("interaction", "x", 400, userId="u1", interactionTime=time)["message"]

@@ -132,6 +132,11 @@ def test_scripts_in_scripts_are_not_all_checked(capped):
     assert "cannot hold another" in answer["error"]["message"]
 
 
+def test_a_chapter_of_flags_is_read_in_one_pass(capped):
+    novel = capped.novel("flags").write("Look." + "🇵🇹" * 200_000)
+    assert capped.get(f"{novel.path}/chapters")["total"] == 1
+
+
 def test_a_selector_is_read_in_one_pass(capped):
     for selector in ("[" + " " * 1990 + "x", "[a=" + " " * 1990 + '"'):
         assert "selector" in capped.post("/ai/find", {"selector": selector}, 400)["message"]

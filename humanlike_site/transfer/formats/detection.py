@@ -1,6 +1,5 @@
 """Tells what a file is from its content, and reads it."""
 
-import gc
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -61,8 +60,6 @@ def read(raw: bytes, hints: Hints, skipped: Skipped) -> tuple[str, Content]:
     """The format's name, and what the file holds."""
     if len(raw) > limits.FILE_BYTES:
         raise Problem.at("file", f"It is larger than {limits.FILE_BYTES // 2**20} MB.", Reason.TOO_LARGE)
-    if len(raw) > limits.JSON_BYTES:
-        gc.collect()  # The bodies of earlier requests wait in reference cycles, and may be as large.
     if raw.startswith(png.SIGNATURE):
         return "card", cards.from_png(raw)
     is_jpeg = raw.startswith(b"\xff\xd8\xff")
