@@ -27,7 +27,7 @@ def check_json_size(text: str, field: str, *, values: int, containers: int, name
             if value_count > values:
                 raise _too_many(field, values, "values")
     if text.count(":") > names:
-        seen = set()
+        seen: set[str] = set()
         for block in _blocks(text):
             seen.update(filter(None, _NAME.findall(block)))
             if len(seen) > names:

@@ -53,7 +53,7 @@ class Lorebook:
 
     def candidates(self, scan: "Scan") -> set[int]:
         """The places of the entries that may fire. `Scan.fires` decides."""
-        found = set()
+        found: set[int] = set()
         for window in scan.windows(self.depth, self._longest):
             found.update(key for key, _, _ in self._automaton.find_matches_as_indexes(window, True))
         return self._with_patterns.union(*(self._places[key] for key in found))

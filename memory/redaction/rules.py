@@ -66,7 +66,7 @@ class Redactor:
 
 def _between_matches(pattern: str, text: str, deadline: float) -> list[str]:
     """One search is linear, but a pattern such as `a.*b|a` reads to the end again after each match."""
-    kept, end = [], 0
+    kept, end = list[str](), 0
     matches = compiled(pattern).regexp.finditer(text)
     while time.thread_time() <= deadline:
         if not (match := next(matches, None)):

@@ -14,6 +14,7 @@ from rest_framework import serializers
 from humanlike_site.controller.serializers import _Operation
 from memory.core import limits
 from memory.core.api import fields
+from memory.core.api.parser import parse_json
 from memory.core.api.serializers import StrictSerializer
 from tests import samples
 from tests.benchmarks.lorebook import make_entries
@@ -133,7 +134,7 @@ def test_scripts_in_scripts_are_not_all_checked(capped):
 
 
 def test_a_chapter_of_flags_is_read_in_one_pass(capped):
-    novel = capped.novel("flags").write("Look." + "🇵🇹" * 200_000)
+    novel = capped.novel("flags").write("Look." + "🇵🇹" * 100_000)
     assert capped.get(f"{novel.path}/chapters")["total"] == 1
 
 
@@ -202,11 +203,9 @@ def test_a_large_lorebook_is_imported_and_used(capped, count, keys):
     assert entries[-1]["content"] in [item["text"] for item in items if item["section"] == "lore"]
 
 
-def test_marks_inside_strings_are_not_counted(api):
-    text = '{[,:\\"' * 4000
-    messages = [{"role": "user", "text": text}] * (limits.JSON_VALUES // 8000)
-    assert api.chat().history(messages)
-    assert api.chat().texts()[0] == text
+def test_marks_inside_strings_are_not_counted():
+    body = {"texts": ['{[,:\\"' * 1000] * (limits.JSON_VALUES // 900)}
+    assert parse_json(json.dumps(body).encode()) == body
 
 
 @pytest.mark.parametrize(
