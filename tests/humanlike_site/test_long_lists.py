@@ -173,11 +173,12 @@ def test_a_long_list_gives_a_lower_bound_and_offers_no_slow_sort(store, admin_cl
     long = admin_client.get("/admin/context/conversation/")
     assert "10+ results" in long.text
     assert "Select all 10+ conversations" in long.text
-    assert "?o=1" not in long.text
+    assert "o=1" not in long.text
     assert "<b>10+</b>" in admin_client.get("/admin/").text
-    short = admin_client.get("/admin/context/conversation/?q=c1-3")
+    small = Character.objects.get(workspace__name="small")
+    short = admin_client.get(f"/admin/context/conversation/?character__id__exact={small.pk}")
     assert short.context["cl"].result_count.is_exact
-    assert "?o=1" in short.text
+    assert "o=1" in short.text
     by_link = admin_client.get("/admin/context/conversation/?o=-1").context["cl"].result_list
     assert list(by_link) == list(Conversation.objects.order_by("-ref")[:PAGE])
     for page in (99, 10**30):
