@@ -6,8 +6,6 @@ from django.db import connection, transaction
 from django.db.models import Max
 
 from context.models import Conversation, Message
-from memory.core.access.rights import Access
-from memory.history.recording import record
 from memory.memories.models import Evidence
 from memory.models import Change, Document, Memory, Person, Scope
 from replies.events.models import EventLog
@@ -33,9 +31,8 @@ STEP = 100
 BATCH = 50_000
 
 
-def add_records(workspace):
-    """Gives a conversation, which has a memory and a sent reply, a row in the lists that it would lack."""
-    record(Access.of_system(workspace.pk), Memory.objects.get(character__workspace=workspace), None)
+def add_delivery(workspace):
+    """Gives a conversation, which has a sent reply, a delivery to a webhook."""
     hook = Webhook.objects.create(workspace=workspace, ref="hook", url="http://127.0.0.1:9/", enabled=False)
     event = Event.objects.filter(workspace=workspace).first()
     Dispatch.objects.create(webhook=hook, event=event, thread=event.thread, state="delivered")

@@ -18,6 +18,7 @@ from memory.core.db.long_lists import Head, Tally, head_of, starting_from, tally
 from memory.embeddings.backend import embeddings_status
 from memory.memories.curation import awaiting_review
 from memory.memories.models import Memory
+from memory.search import backlog
 from memory.search.corpus import indexes
 from memory.search.models import Document
 from replies.delivery.models import Chunk, Reply
@@ -94,6 +95,12 @@ class Board:
         if embeddings_status().state == "off":
             return Tally(0)
         return self._backlog("scope__workspace", Document.objects.filter(embedded_by=0))
+
+    @cached_property
+    def refused(self) -> Tally:
+        if embeddings_status().state == "off":
+            return Tally(0)
+        return self._backlog("scope__workspace", backlog.refused_documents())
 
     def unextracted(self) -> Tally:
         return self._backlog(Message.workspace_path, *map(Message.objects.filter, extraction.backlogs()))

@@ -1,5 +1,5 @@
 from django.contrib import admin, messages
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
@@ -8,6 +8,7 @@ from memory.core.access.admin_filters import ChoiceFilter, ValueFilter
 from memory.core.access.scoped_admin import RecordAdmin, ScopedFilter, access_of
 from memory.core.errors import Problem
 from memory.history.models import Change
+from memory.memories.models import Memory
 from memory.undo.services import undo
 
 
@@ -23,6 +24,11 @@ class ChangeAdmin(RecordAdmin):
     list_select_related = ["character"]
     fields = ["at", "action", "memory", "relationship", "actor", "via", "reason", "before", "after"]
     actions = ["undo_changes"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Change]:
+        # A running import's memories are hidden, and so are their changes.
+        is_shown = Q(memory=None) | Exists(Memory.objects.filter(pk=OuterRef("memory")))
+        return super().get_queryset(request).filter(is_shown)
 
     @admin.display(description=_("what"))
     def difference(self, change: Change) -> str:

@@ -188,7 +188,7 @@ def main():
         os.environ.update(service.env, DJANGO_SETTINGS_MODULE="humanlike_site.settings")
         django.setup()
         from memory.models import Workspace
-        from tests.copies import Copier, add_records
+        from tests.copies import Copier, add_delivery
 
         small = service.api("small", "--workspace", "small")
         apis = {
@@ -197,7 +197,7 @@ def main():
         }
         for workspace, own in apis.values():
             converse(own)
-            add_records(workspace)
+            add_delivery(workspace)
         copier, visits = Copier(apis["large"][0]), admin_visits(service, apis)
         admin_before = measure_admin(service, visits, options.rounds)
         before = measure_api(api, "before")

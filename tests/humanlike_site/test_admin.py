@@ -5,14 +5,17 @@ from django.contrib import admin
 from django.contrib.auth.models import Group, User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
+from django.utils import timezone
 
 from context.conversations.models import Message
 from context.novels.models import Chapter, Element, Novel
 from humanlike_site.operations.installation import migrate
 from memory.characters.models import Character, Person
 from memory.core.access.models import Scoped, Workspace
+from memory.core.db.waiting import in_transaction
 from memory.history.models import Change
 from memory.memories.models import Memory
+from memory.search.models import Batch
 from replies.delivery.models import Reply
 from replies.webhooks.models import Webhook
 from tests.clients import Api
@@ -126,6 +129,24 @@ def test_a_curator_adds_corrects_and_undoes_a_memory(admin_client, api):
     assert {(change["actor"], change["via"]) for change in api.memories().changes(undone)} == {
         ("admin", "admin")
     }
+
+
+def test_an_erasure_is_not_wrapped_in_one_transaction(admin_client, chat, monkeypatch):
+    chat.say("hi")
+    wrapped = []
+    monkeypatch.setattr(
+        "humanlike_site.admin_ui.users.admin.erase_user", lambda *_: wrapped.append(in_transaction())
+    )
+    admin_client.post(page(Person, "delete", Person.objects.get().pk), {"post": "yes"})
+    assert wrapped == [False]
+
+
+def test_the_changes_of_a_running_import_are_hidden(admin_client, memories):
+    memories.add("self", "Keeps bees")
+    memories.relate("bo")
+    Memory.objects.update(batch=Batch.objects.create(stepped_at=timezone.now()).pk)
+    (shown,) = admin_client.get(page(Change, "changelist")).context["cl"].result_list
+    assert shown.relationship
 
 
 def test_the_front_page_says_how_recall_works(admin_client):

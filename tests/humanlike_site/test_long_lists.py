@@ -17,7 +17,7 @@ from memory.core.db import long_lists
 from memory.models import Character, Memory, Person, Workspace
 from replies.models import Event, Reply
 from tests.clients import learn, steady
-from tests.copies import COPIED, Copier, add_records, views_of
+from tests.copies import COPIED, Copier, add_delivery, views_of
 
 COUNTED, PAGE = 10, 5
 # Lists that people fill by hand. Any other must be in `COPIED`.
@@ -45,7 +45,7 @@ def store(make_api, clock, monkeypatch):
         chat.reply("What a name.", pacing=steady(1000, 0))
         clock.run(5)
         learn()
-        add_records(workspace := Workspace.objects.get(name=name))
+        add_delivery(workspace := Workspace.objects.get(name=name))
         copiers[name] = Copier(workspace)
     return copiers
 

@@ -94,6 +94,7 @@ class CharacterAdmin(ScopedAdmin):
     search_fields = ["ref", "name"]
     ordering = ["ref"]
     always_sorted = True
+    deletes_in_steps = True
     extra_pages = {
         "playground": _("Playground"),
         "mind": _("Memories and relationships"),

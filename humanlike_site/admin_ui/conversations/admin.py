@@ -21,6 +21,7 @@ class ConversationAdmin(RecordAdmin):
     list_select_related = ["character", "person", "scene"]
     search_fields = ["ref", "person__ref"]
     creation_field = "created_at"
+    deletes_in_steps = True
     fields = [*list_display, "timezone", "user_messages"]
     extra_pages = {"chat": _("Read as a chat")}
     readonly_fields = ["transcript"]

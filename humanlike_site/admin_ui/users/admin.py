@@ -16,6 +16,7 @@ class PersonAdmin(RecordAdmin):
     search_fields = ["ref"]
     ordering = ["ref"]
     creation_field = "created_at"
+    deletes_in_steps = True
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return bool(ScopedAdmin.has_delete_permission(self, request, obj))

@@ -80,6 +80,8 @@ class ScopedAdmin(ModelAdmin):
     creation_field: str | None = None
     # For a table that does not grow with the conversations: even a long list keeps its order, and sorts by any column.
     always_sorted = False
+    # Deleting a row takes many short transactions, which Django's view would make one long one.
+    deletes_in_steps = False
 
     def row_state(self, row: Any) -> dict[str, Any]:
         """What an agent is told of a row, besides its columns."""
@@ -170,6 +172,10 @@ class ScopedAdmin(ModelAdmin):
             if db_field.name == "workspace" and len(ids := access_of(request).workspace_ids) == 1:
                 kwargs["initial"] = ids[0]
         return cast(ModelChoiceField, super().formfield_for_foreignkey(db_field, request, **kwargs))
+
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        view = self._delete_view if self.deletes_in_steps else super().delete_view
+        return cast(HttpResponse, view(request, object_id, extra_context))
 
     def delete_queryset(self, request: HttpRequest, queryset: models.QuerySet) -> None:
         for row in queryset:
