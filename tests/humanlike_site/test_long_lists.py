@@ -10,12 +10,15 @@ from context.models import Conversation, Message
 from humanlike_site.admin_ui import dashboard
 from humanlike_site.admin_ui.characters.overview import overview_of
 from humanlike_site.controller.browser import Browser
+from humanlike_site.controller.session import Session
+from humanlike_site.controller.tabs import open_tab
 from humanlike_site.operations.installation import workspace_access
-from memory.core.access.keys import create_key
+from memory.core.access.keys import authenticate, create_key
 from memory.core.access.scoped_admin import ScopedAdmin, access_of
 from memory.core.db import long_lists
 from memory.models import Character, Memory, Person, Workspace
 from replies.models import Event, Reply
+from tests.agents import click, go
 from tests.clients import learn, steady
 from tests.copies import COPIED, Copier, add_delivery, views_of
 
@@ -183,6 +186,17 @@ def test_a_long_list_gives_a_lower_bound_and_offers_no_slow_sort(store, admin_cl
     assert list(by_link) == list(Conversation.objects.order_by("-ref")[:PAGE])
     for page in (99, 10**30):
         assert admin_client.get(f"/admin/context/conversation/?p={page}").url.endswith("?e=1")
+
+
+def test_an_agent_is_told_when_a_total_is_a_lower_bound(store, make_api):
+    store["large"].add(11)
+    session = Session(open_tab(authenticate(make_api("large", characters=["mira"]).headers["Authorization"])))
+    totals = []
+    for action in (go("/admin/memory/person/"), click("page-next"), click("page-next")):
+        session.dispatch(action)
+        state = session.tree.get("results").state
+        totals.append((state["total"], state["total_is_exact"]))
+    assert totals == [(10, False), (10, False), (12, True)]
 
 
 def test_select_all_takes_a_counted_list_and_refuses_a_longer_one(store, admin_client):
