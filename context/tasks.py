@@ -5,8 +5,8 @@ from context.extraction.llm import reader
 
 
 @shared_task(name="context.extract")
-def extract(*conversation_ids: int) -> None:
-    services.extract_in_turns(conversation_ids)
+def extract(conversation_id: int, *others: int) -> None:
+    services.extract_in_turns([conversation_id, *others])
 
 
 @shared_task(name="context.read")

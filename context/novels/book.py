@@ -12,6 +12,7 @@ from context.novels.models import Chapter, Novel
 from context.novels.names import Group, group_names
 from memory.core.db.queries import batches
 from memory.language.tokens import count_tokens
+from memory.redaction.rules import Redactor
 
 _MOST_CHARACTERS = 20_000_000
 
@@ -36,9 +37,17 @@ def _joins(outside: str, inside: str) -> bool:
 class CachedChapter:
     """One chapter, and what has been looked up in it."""
 
-    def __init__(self, chapter: Chapter) -> None:
-        self.chapter, self.text = chapter, chapter.text
+    def __init__(self, chapter: Chapter, text: str | None = None) -> None:
+        self.chapter, self.text = chapter, text or chapter.text
+        self._masked: tuple[Redactor, CachedChapter | None] | None = None
         self._positions: dict[str, list[int]] = {}
+
+    def masked(self, redact: Redactor) -> "CachedChapter":
+        """The chapter with no secret in it that a cut between sentences could split."""
+        if not (known := self._masked) or known[0] != redact:
+            text = redact.masked(self.text)
+            known = self._masked = (redact, None if text == self.text else CachedChapter(self.chapter, text))
+        return known[1] or self
 
     def positions(self, name: str) -> list[int]:
         if name not in self._positions:
@@ -55,9 +64,8 @@ class CachedChapter:
     @cached_property
     def sentences(self) -> list[tuple[int, str]]:
         """Its main ones, best first, each with its place."""
-        return [
-            (start, " ".join(self.text[start:end].split())) for start, end in self.chapter.digest["sentences"]
-        ]
+        spans = self.chapter.digest["sentences"]
+        return [(start, text) for start, end in spans if (text := " ".join(self.text[start:end].split()))]
 
     @cached_property
     def passages(self) -> np.ndarray:

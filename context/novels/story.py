@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from context.novels.book import CachedChapter, open_book, positions
 from context.novels.models import Element, Link, Novel
 from context.novels.names import find_names, group_names, kind_of
 from memory.core.errors import Problem, Reason
+from memory.redaction.rules import Redactor
 from memory.search.corpus import Corpus, indexes
 
 
@@ -53,6 +55,11 @@ class Story:
             raise Problem.at(field, f"There is no chapter '{up_to}'.", Reason.NOT_FOUND)
         self.place = len(self.book.chapters) - 1 if up_to is None else self.book.place_of[up_to]
         self.chapters = self.book.chapters[: self.place + (draft is None)]
+
+    def masked(self, redact: Redactor) -> Self:
+        """For a model to read. Call it first."""
+        self.chapters = [cached.masked(redact) for cached in self.chapters]
+        return self
 
     def is_known(self, known_from: str) -> bool:
         return not known_from or self.book.place_of.get(known_from, self.place + 1) <= self.place

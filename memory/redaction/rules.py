@@ -2,12 +2,15 @@
 
 import time
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from memory.core import limits
 from memory.core.db.prepared import Prepared
 from memory.core.errors import Problem, Reason
 from memory.language.patterns import compiled
+from memory.language.sentences import sentence_ends
+from memory.language.spans import protected
 from memory.redaction.models import Redaction
 
 _rules_of = Prepared(
@@ -43,12 +46,22 @@ class Redactor:
         )
         try:
             for find, is_pattern, replacement in self.rules:
-                kept = _between_matches(find, text, deadline) if is_pattern else text.split(find)
+                kept = _split(find, text, deadline)[::2] if is_pattern else text.split(find)
                 if sum(map(len, kept)) + len(replacement) * (len(kept) - 1) > longest:
                     raise _too_costly(f"make a text over {_MOST_GROWTH} times longer")
                 text = replacement.join(kept)
         finally:
             self._clock.left = min(max(deadline - time.thread_time(), 0), limits.REDACTION_SECONDS)
+        return text
+
+    def masked(self, text: str) -> str:
+        """Overwrites each secret of several sentences, and moves nothing. For a text that is cut at stored places."""
+        for find, is_pattern, replacement in self.rules:
+            deadline = time.thread_time() + limits.REDACTION_SECONDS + _SECONDS_PER_CHARACTER * len(text)
+            if is_pattern:
+                parts = _split(find, text, deadline)
+                parts[1::2] = [_mask(secret, replacement) for secret in parts[1::2]]
+                text = "".join(parts)
         return text
 
     def everywhere(self, value: Any) -> Any:
@@ -64,14 +77,26 @@ class Redactor:
         return self(value) if isinstance(value, str) else [self.everywhere(item) for item in value]
 
 
-def _between_matches(pattern: str, text: str, deadline: float) -> list[str]:
-    """One search is linear, but a pattern such as `a.*b|a` reads to the end again after each match."""
+def _mask(secret: str, mark: str) -> str:
+    lengths = [
+        end - start for start, end in pairwise([0, *sentence_ends(secret, protected(secret)), len(secret)])
+    ]
+    if len(lengths) == 1:
+        return secret
+    return "".join((mark if length >= len(mark) else "").ljust(length) for length in lengths)
+
+
+def _split(pattern: str, text: str, deadline: float) -> list[str]:
+    """What is between the matches, and the matches, in turn.
+
+    One search is linear, but a pattern such as `a.*b|a` reads to the end again after each match.
+    """
     kept, end = list[str](), 0
     matches = compiled(pattern).regexp.finditer(text)
     while time.thread_time() <= deadline:
         if not (match := next(matches, None)):
             return [*kept, text[end:]]
-        kept.append(text[end : match.start()])
+        kept += [text[end : match.start()], text[match.start() : match.end()]]
         end = match.end()
     raise _too_costly("take too long")
 

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from memory.core import jobs
+from memory.core.db.prepared import Prepared, PreparedIn, update
 from memory.core.db.queries import advance, batches, count_backlog
 from memory.embeddings.backend import EmbeddingBackend, all_backends, embeddings_status, get_backend
 from memory.embeddings.embedder import Embedder, pack
@@ -22,6 +23,15 @@ _working = threading.Lock()
 _checked: list[Embedder | None] = []
 # The models whose refused texts this process has queued again.
 _retried: set[EmbeddingBackend] = set()
+# The newest first, so that a live message does not wait behind an import.
+_waiting = Prepared(
+    lambda: (
+        Document.objects.filter(embedded_by=0)
+        .order_by("-pk")
+        .values_list("pk", "scope", "edition", "text", "scope__workspace")[:_BATCH]
+    )
+)
+_editions_of = PreparedIn(lambda ids: Document.objects.filter(pk__in=ids).values_list("pk", "edition"))
 
 
 def sweep(now: datetime) -> None:
@@ -129,23 +139,17 @@ def _passed_over() -> Q:
     return Q(embedded_by=main.code, vector=b"") if others else Q(pk__in=[])
 
 
-def _waiting() -> list[tuple[int, int, int, str, int]]:
-    """The newest first, so that a live message does not wait behind an import."""
-    rows = Document.objects.filter(embedded_by=0).order_by("-pk")
-    return list(rows.values_list("pk", "scope", "edition", "text", "scope__workspace")[:_BATCH])
-
-
 @transaction.atomic
 def _store(scope_id: int, finished: list[tuple[int, int, bytes, int]]) -> None:
     try:
         revision = advance(Scope, "revision", scope_id)
     except Scope.DoesNotExist:
         return
+    # It may have been edited or deleted meanwhile. The scope's lock now prevents both.
+    unchanged = set(_editions_of([pk for pk, *_ in finished]))
     for pk, edition, vector, code in finished:
-        # It may have been edited or deleted meanwhile.
-        Document.objects.filter(pk=pk, edition=edition).update(
-            vector=vector, embedded_by=code, revision=revision
-        )
+        if (pk, edition) in unchanged:
+            update(Document(pk=pk), vector=vector, embedded_by=code, revision=revision)
 
 
 def embed_soon(document: Document) -> None:

@@ -101,7 +101,7 @@ class Document(models.Model):
     asks = models.BooleanField()
     dated = models.BooleanField()
     vector = models.BinaryField(default=b"")
-    # The code of the model that made the vector, or 0 while it waits for one.
+    # The code of the model that made the vector, its negative if it refused the text, or 0 while it waits.
     embedded_by = models.BigIntegerField(default=0)
 
     class Meta:
@@ -109,6 +109,11 @@ class Document(models.Model):
             models.Index(fields=["scope", "revision"], name="document_catch_up"),
             models.Index(
                 fields=["id", "scope"], condition=models.Q(embedded_by=0), name="document_unembedded"
+            ),
+            models.Index(
+                fields=["scope", "embedded_by"],
+                condition=models.Q(embedded_by__lt=0),
+                name="document_refused",
             ),
             models.Index(
                 fields=["scope", "digest", "revision"],

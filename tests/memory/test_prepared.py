@@ -15,9 +15,13 @@ from context.models import Message
 from memory.core.access.keys import live_keys
 from memory.core.db import prepared
 from memory.core.db.prepared import Prepared, PreparedIn
+from memory.embeddings.backend import get_backend
+from memory.search.backlog import embed_backlog
 from replies.webhooks.models import Webhook
 from replies.webhooks.queue import count_ready
 from tests.clients import learn
+from tests.memory.test_embeddings import answer
+from tests.receiver import receiver
 from tests.releases.interface import modules
 
 
@@ -45,6 +49,10 @@ def run_chats(api, access, clock, settings):
         chat.say("One more thing")
         chat.say("Never mind")
         live_keys(access.workspace_id)
+        with receiver(answer) as endpoint:
+            settings.HUMANLIKE_EMBEDDINGS = endpoint.url
+            get_backend().load()
+            embed_backlog()
         count_ready(Webhook.objects.get().pk, timezone.now())
 
     return run

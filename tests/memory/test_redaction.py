@@ -108,3 +108,15 @@ def test_an_embeddings_endpoint_gets_no_part_of_a_secret(api, chat, settings):
         backlog.embed_backlog()
     assert "Lamps" in repr([call.json for call in endpoint.calls])
     assert "Zorblat" not in repr([call.json for call in endpoint.calls])
+
+
+def test_a_secret_of_several_sentences_is_in_no_part_of_a_novel(api, novel):
+    hidden = "".join(f"The vault under mill {n} opens to the word quillfeather.\n\n" for n in range(60))
+    novel.write(f"The mill stood by the river. BEGIN SECRET\n{hidden}END SECRET\nThe miller slept.", "")
+
+    def answers():
+        return [novel.build(2, "He went to the vault."), novel.found("vault mill"), novel.ask("compress")]
+
+    assert all("quillfeather" in repr(answer) for answer in answers())
+    api.put(PATH, BLOCK)
+    assert "quillfeather" not in repr(answers())

@@ -58,8 +58,9 @@ class _Writing(View):
             data, was_cached = cached(kind, inputs, _CACHE_MINUTES[kind] * 60, lambda: work(novel, redact))
         return data, {"cached": was_cached, "took": round((time.perf_counter() - began) * 1000)}
 
-    def story(self, novel: Novel) -> Story:
-        return Story(novel, self.body["options"].get("up_to_chapter_id"), field="options.up_to_chapter_id")
+    def story(self, novel: Novel, redact: Redactor) -> Story:
+        up_to = self.body["options"].get("up_to_chapter_id")
+        return Story(novel, up_to, field="options.up_to_chapter_id").masked(redact)
 
     def answer(self, data: Json) -> Response:
         return Response(
@@ -112,7 +113,8 @@ class SearchView(_Writing):
         query = self.body["query"]
         options = self.body["options"] | {name: query[name] for name in ("limit", "offset") if name in query}
         data, how = self.compute(
-            "search", lambda novel, redact: redact.everywhere(search(self.story(novel), query, options))
+            "search",
+            lambda novel, redact: redact.everywhere(search(self.story(novel, redact), query, options)),
         )
         metrics.searched("novel", [result["relevance_score"] for result in data["results"]])
         return self.answer(data | {"query_time": how["took"], "cached": how["cached"]})
@@ -133,7 +135,9 @@ class CompressView(_Writing):
         asked = [self.body[name] for name in ("memory_type", "target_size", "compression_options")]
         data, how = self.compute(
             "compress",
-            lambda novel, redact: compress_story(self.story(novel), asked[0], asked[1], asked[2], redact),
+            lambda novel, redact: compress_story(
+                self.story(novel, redact), asked[0], asked[1], asked[2], redact
+            ),
         )
         metrics.COMPRESSION_RATIO.observe(data["compression_stats"]["compression_ratio"])
         metrics.PRESERVED.observe(data["compression_stats"]["preserved_importance"])

@@ -36,7 +36,7 @@ def build(novel: Novel, chapter: str, text: str | None, options: Mapping[str, An
         text = book.chapters[book.place_of[chapter]].text if chapter in book.place_of else ""
     # Redacted before any of it is cut, or half a secret would slip past its pattern.
     text = redact(text.replace("\r\n", "\n"))
-    scene = WritingPosition(Story(novel, chapter, text), text, options)
+    scene = WritingPosition(Story(novel, chapter, text).masked(redact), text, options)
     pieces = list(scene.pieces())
     for piece in pieces:
         piece.full, piece.brief = redact(piece.full), redact(piece.brief)
