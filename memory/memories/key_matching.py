@@ -24,6 +24,8 @@ _WINDOW = 2_000
 _CACHED_CHARACTERS = 8_000_000
 # A search cannot be interrupted. One that might take over a second or two is not started.
 _MOST_STEPS = 100_000_000
+# Plain keys are charged for their work, and not by a clock, so that a pause of the process cannot lose one.
+_SECONDS_PER_MATCH, _SECONDS_PER_CHARACTER, _SECONDS_PER_KEY = 2e-7, 1e-9, 2e-6
 
 
 class TooCostly(Exception):
@@ -55,7 +57,9 @@ class Lorebook:
         """The places of the entries that may fire. `Scan.fires` decides."""
         found: set[int] = set()
         for window in scan.windows(self.depth, self._longest):
-            found.update(key for key, _, _ in self._automaton.find_matches_as_indexes(window, True))
+            matches = self._automaton.find_matches_as_indexes(window, overlapping=True)
+            scan.seconds_left -= len(matches) * _SECONDS_PER_MATCH
+            found.update(key for key, _, _ in matches)
         return self._with_patterns.union(*(self._places[key] for key in found))
 
 
@@ -76,17 +80,17 @@ class Scan:
         marked = cache(lambda depth: "\n".join(map(marked_message, latest_first[:depth])))
         self._bytes = cache(lambda depth: text(depth).encode())
         self._marked, self._folded = marked, cache(lambda depth: _folded(marked(depth)))
-        self._deadline = time.thread_time() + limits.LOREBOOK_SECONDS
+        # Patterns have their own time, so that they cannot use up that of plain keys.
+        self.seconds_left = self._pattern_seconds = limits.LOREBOOK_SECONDS
         # False once a key was left untried.
         self.is_complete = True
 
     def windows(self, depth: int, overlap: int) -> Iterator[str]:
         """Newest first, so that it is the oldest text that is left out when time is up."""
         text = self._folded(depth)
-        # Half of the time is kept for `fires`.
-        deadline = self._deadline - limits.LOREBOOK_SECONDS / 2
         for start in range(0, len(text), _WINDOW):
-            if start and time.thread_time() > deadline:
+            # Half of the time is kept for `fires`.
+            if start and self.seconds_left < limits.LOREBOOK_SECONDS / 2:
                 self.is_complete = False
                 return
             yield text[start : start + _WINDOW + overlap]
@@ -104,27 +108,35 @@ class Scan:
             return False
 
     def _has(self, key: str, depth: int, exact: bool) -> bool:
-        if time.thread_time() > self._deadline:
-            raise TooCostly
         if is_pattern(key):
             return self._has_pattern(key, self._bytes(depth))
         word, text = _marked(key.strip()), self._marked(depth)
+        if self.seconds_left < 0:
+            raise TooCostly
+        self.seconds_left -= _SECONDS_PER_KEY + len(text) * _SECONDS_PER_CHARACTER
         if exact:
             return word in text
         if _folded(word) not in self._folded(depth):
             return False
         # I is the capital of both i and ı, which are different letters. Folding cannot express that.
-        is_turkish = any(letter in word or letter in text for letter in "ıİ")
-        return not is_turkish or bool(regex.search(regex.escape(word), text, regex.V1 | regex.IGNORECASE))
+        if not any(letter in word or letter in text for letter in "ıİ"):
+            return True
+        self.seconds_left -= 100 * _SECONDS_PER_KEY + 20 * len(text) * _SECONDS_PER_CHARACTER
+        return bool(regex.search(regex.escape(word), text, regex.V1 | regex.IGNORECASE))
 
     def _has_pattern(self, key: str, text: bytes) -> bool:
+        if self._pattern_seconds < 0:
+            raise TooCostly
+        began = time.thread_time()
         try:
             pattern = pattern_of(key)
+            if pattern.width * len(text) > _MOST_STEPS:
+                raise TooCostly
+            return bool(pattern.regexp.search(text))
         except ValueError:  # It was stored before patterns had a limit on their size.
             raise TooCostly from None
-        if pattern.width * len(text) > _MOST_STEPS:
-            raise TooCostly
-        return bool(pattern.regexp.search(text))
+        finally:
+            self._pattern_seconds -= time.thread_time() - began
 
 
 def _marked(text: str) -> str:

@@ -20,7 +20,9 @@ def make_entries(count):
         text = (
             f"{name} ({chinese}) is a town of {dice.randrange(9000)} people, with a market and an old bridge."
         )
-        entries[name] = {"uid": len(entries), "key": [name, chinese], "keysecondary": [], "content": text}
+        entries.setdefault(
+            name, {"uid": len(entries), "key": [name, chinese], "keysecondary": [], "content": text}
+        )
     return list(entries.values())
 
 

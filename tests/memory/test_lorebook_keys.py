@@ -89,6 +89,18 @@ def test_a_wide_pattern_is_not_tried_on_a_long_text_and_does_not_stop_other_keys
     assert "too costly to try" in caplog.text
 
 
+def test_a_pause_of_the_process_loses_no_plain_key(monkeypatch):
+    seconds = iter(range(1000))
+    monkeypatch.setattr("time.thread_time", lambda: next(seconds))
+    entries = [{"keys": ["/a/"]}, {"keys": ["/b/"]}, {"keys": ["lamp"]}]
+    assert fired(entries, ["a b lamp"]) == ([0, 2], False)
+
+
+def test_keys_that_all_match_everywhere_are_not_tried_on_the_oldest_text():
+    entries = [{"keys": ["哈" * n for n in range(1, 201)]}, {"keys": ["lamp"]}]
+    assert fired(entries, ["哈" * 30_000, "lamp"]) == ([0], False)
+
+
 def test_an_entry_that_there_was_no_time_for_does_not_fire(monkeypatch):
     entries = [{"keys": ["/king/"], "secondary": ["/chess/"], "logic": "NOT_ANY"}]
     assert fired(entries, ["king"]) == ([0], True)
