@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 _EXAMPLES = Path(__file__).with_name("examples")
 _SAMPLES = {"en": "Hello", "zh": "你好"}
 _USER_SHARPNESS, _CHARACTER_SHARPNESS = 15, 8
+_SURELY_NOTHING = 0.1
 _fitted: dict[tuple[str, EmbeddingBackend | None], "Judge"] = {}
 _fitting, _fitting_by_words = threading.Lock(), threading.Lock()
 
@@ -53,6 +54,8 @@ class Judge:
         if (vector := self.vector(text, workspace_id)) is None:
             return _by_words(self._language).of_character(text, workspace_id)
         odds = self._character.odds(text, vector, _CHARACTER_SHARPNESS)
+        if odds["self"] + odds["promise"] < _SURELY_NOTHING:
+            return odds
         # A character tells of itself much as a user does, and there are more examples of that.
         as_user = self._user.odds(text, vector, _USER_SHARPNESS)
         return as_user | odds | {"self": (odds["self"] + lasting(as_user)) / 2}

@@ -1,10 +1,12 @@
 """Gathers the messages and memories for one turn's prompt."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
 from itertools import takewhile
+from typing import Any
 
 from django.utils import timezone
 
@@ -21,6 +23,7 @@ from context.recall.retriever import Retriever, speaker_in
 from memory.core import metrics
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
+from memory.embeddings.backend import get_backend
 from memory.language.macros import expand
 from memory.language.terms import terms, word_count
 from memory.language.tokens import current_counter
@@ -46,8 +49,13 @@ class Options:
 def context_for_message(access: Access, message: Message, meta: Meta | None, options: Options) -> Context:
     access.require(Right.READ)
     assert message.author
+    # The search most often wants this very text, and the backlog always does.
+    embedding = get_backend(message.text).embed_ahead(message.text)
     turn = _Turn(
-        Retriever(message.conversation, message.author_id, message.document.scene_id), options, message.pk
+        Retriever(message.conversation, message.author_id, message.document.scene_id),
+        options,
+        message.pk,
+        embedding,
     )
     return turn.build(message.author.ref, meta, message.sent_at)
 
@@ -72,8 +80,10 @@ def context_for_now(
 
 
 class _Turn:
-    def __init__(self, retriever: Retriever, options: Options, latest_id: int = 0) -> None:
-        self.retriever, self.options = retriever, options
+    def __init__(
+        self, retriever: Retriever, options: Options, latest_id: int = 0, embedding: Future[Any] | None = None
+    ) -> None:
+        self.retriever, self.options, self.embedding = retriever, options, embedding
         self.sitting_gap = retriever.conversation.character.sitting_gap_seconds
         retriever.set_aside(latest_id)
         ids = [latest_id, *retriever.recent(min(_MOST_RECENT, CLOSE_MESSAGES + options.max_tokens // 25))]
@@ -151,8 +161,13 @@ class _Turn:
         # A long transcript leaves the rest no more than their shares.
         room = max(tokens - sum(len(said.text) // 4 + MESSAGE_TOKENS for said in self.said), tokens // 3)
         text = asked[0].text if asked else ""
-        selection = Selection(retriever, text, self._rankings(asked, now), now)
+        if asked:
+            retriever.set_aside(asked[0].document_id)
         lore = retriever.triggered([said.text for said in self.said[:50]], _MOST_LORE)
+        earlier = rolling_summary(retriever, [said.document_id for said in self.said], tokens // 8, redact)
+        if self.embedding:
+            self.embedding.result()
+        selection = Selection(retriever, text, self._rankings(asked, now), now)
         offers = {
             "pinned": _offers(retriever.pinned(tokens // 8), Section.PINNED),
             "lore": _offers(lore, Section.LORE),
@@ -161,7 +176,6 @@ class _Turn:
             "profile": selection.profile(max(room // 4, tokens // 7)),
             "recalled": selection.by_worth(room),
         }
-        earlier = rolling_summary(retriever, [said.document_id for said in self.said], tokens // 8, redact)
         summed_up = {said.document_id for said in earlier}
         offers["recalled"] = [
             o for o in offers["recalled"] if o.score >= RELEVANT or o.document_id not in summed_up
@@ -175,7 +189,6 @@ class _Turn:
     def _rankings(self, asked: Sequence[Recollection], now: datetime) -> list[Ranking]:
         if not asked:
             return []
-        self.retriever.set_aside(asked[0].document_id)
         close = [
             s
             for s in self.said

@@ -193,9 +193,10 @@ class _Packer:
     def _take_transcript(self, up_to: int, share: int) -> None:
         floor, recent = self.budget.left - share, self.material.recent
         # A line that a message of the transcript repeats gives way to it.
-        recalled = defaultdict(list)
+        recalled, all_said = defaultdict(list), "\0".join(said.text for said in recent)
         for pk, (found, *_) in self.recalled.items():
-            recalled[_speaker_of(found)].append((pk, found.text))
+            if found.text in all_said:
+                recalled[_speaker_of(found)].append((pk, found.text))
         for place in range(len(self.transcript), min(up_to, len(recent))):
             said = recent[place]
             # One very long message must not hide everything before it.

@@ -3,6 +3,7 @@
 import logging
 import threading
 import zlib
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -27,6 +28,7 @@ ENGLISH_MODEL = "Xenova/all-MiniLM-L6-v2"
 CHINESE_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _RETRY_SECONDS = (5, 600)
 _SLOW = "The endpoint is slow, so searches go by keyword until it answers in time."
+_ahead = ThreadPoolExecutor(4, "embedding")
 
 
 class EmbeddingsStatus(NamedTuple):
@@ -94,6 +96,12 @@ class EmbeddingBackend:
             mark_degraded()
             return None
         return vectors
+
+    def embed_ahead(self, text: str) -> Future[Vectors | None] | None:
+        """Starts on a query's vector on another core, so that `embed` will find it. Only a local model does."""
+        if self._is_remote or not self.embedder or not self.embedder.reads(text):
+            return None
+        return _ahead.submit(self.embed, [text])
 
     def embed_documents(self, texts: list[str]) -> Vectors | None:
         """For background work. A text that the model refuses gets zeros. None if there is no model just now."""

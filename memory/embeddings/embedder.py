@@ -113,8 +113,8 @@ def unpack(packed: Sequence[bytes]) -> Vectors:
 
 
 def _bare(text: str) -> str:
-    """A final full stop means nothing. Without it, a message and the statement in it are one text to embed."""
-    return text.rstrip(" .。") or text
+    """Without what means nothing, a message, its query and its statement are one text to embed."""
+    return " ".join(text.split()).rstrip(" .。") or text
 
 
 def _key(text: str, prefix: str) -> bytes:

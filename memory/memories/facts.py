@@ -81,7 +81,9 @@ def end(pairs: Sequence[tuple[Memory, Memory]]) -> None:
     """Needs `lock_memories`. In each pair, the second ends the first."""
     endings = [Ending(earlier=earlier, later=later) for earlier, later in pairs if earlier != later]
     Ending.objects.bulk_create(endings, ignore_conflicts=True)
-    settle([ending.earlier for ending in endings], "Said again.")
+    # A second move ends all that the first did, and those need no more work.
+    ended = Memory.objects.filter(pk__in=[ending.earlier.pk for ending in endings]).order_by("pk")
+    settle(ended.exclude(status=Memory.Status.SUPERSEDED).select_related("character"), "Said again.")
 
 
 def withdraw(character: Character, documents: QuerySet[Document]) -> list[int]:
