@@ -3,16 +3,22 @@
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
+from functools import cache
+from hashlib import blake2b
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
+import django
 import httpx2
 import psycopg
+from filelock import FileLock
 from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
 
@@ -20,6 +26,7 @@ from tests.clients import Api
 
 ROOT = Path(__file__).parent.parent
 PATIENCE = 60
+_COMMAND = (sys.executable, str(ROOT / "manage.py"))
 
 
 def until(condition, what="the condition", patience=PATIENCE):
@@ -47,13 +54,21 @@ def altered(code):
     return [sys.executable, "-c", "\n".join([prepare, set_up, code, "cli.main()"])]
 
 
+@cache
+def _schema_version():
+    files = sorted([*ROOT.glob("*/migrations/*.py"), ROOT / "humanlike_site/operations/installation.py"])
+    return blake2b(
+        b"".join([django.__version__.encode(), *map(Path.read_bytes, files)]), digest_size=8
+    ).hexdigest()
+
+
 class Service:
     """Scaled out if TEST_DATABASE_URL is set: it then makes its own database, and runs its own Redis."""
 
     def __init__(
         self,
         home,
-        command=(sys.executable, str(ROOT / "manage.py")),
+        command=_COMMAND,
         embedded=False,
         postgres=None,
         **settings,
@@ -72,6 +87,7 @@ class Service:
             self.env["DATABASE_URL"] = urlsplit(self.postgres)._replace(path=self.database).geturl()
             self.env["REDIS_URL"] = f"redis://127.0.0.1:{self.redis_port}/0"
             self.start_redis()
+        self._own_url, self._has_run = self.env["DATABASE_URL"] if self.postgres else "", False
 
     def __enter__(self):
         return self
@@ -84,6 +100,7 @@ class Service:
             self._sql(f"DROP DATABASE {self.database} WITH (FORCE)")
 
     def start(self, *flags):
+        self._copy_the_schema()
         self.start_server(*flags)
         if self.postgres:
             self.start_worker()
@@ -122,6 +139,7 @@ class Service:
             self.kill(name)
 
     def run(self, *arguments, **settings):
+        self._has_run = True
         command, env = [*self.command, *arguments], self.env | settings
         return subprocess.run(command, env=env, cwd=self.home, capture_output=True, text=True, timeout=600)
 
@@ -146,10 +164,36 @@ class Service:
         return LiveApi(self, made.stdout.strip())
 
     def spawn(self, name, command):
+        self._has_run = True
         with open(self.home / f"{name}.log", "a") as log:
             self.processes[name] = subprocess.Popen(
                 command, env=self.env, cwd=self.home, stdout=log, stderr=log
             )
+
+    def _copy_the_schema(self):
+        """Migrating is most of a first start, so a database that is still empty becomes a copy of a migrated one."""
+        if self._has_run or self.command[0] != sys.executable or self.env["DATABASE_URL"] != self._own_url:
+            return
+        name = f"humanlike_schema_{_schema_version()}"
+        folder = Path(tempfile.gettempdir()) / name
+        with FileLock(f"{folder}.lock"):
+            if not self.postgres:
+                if not (folder / "done").exists():
+                    self._migrate(folder, "")
+                    (folder / "done").touch()
+                if not (self.home / "humanlike.sqlite3").exists():
+                    shutil.copy(folder / "humanlike.sqlite3", self.home)
+                return
+            if not self._sql(f"SELECT FROM pg_database WHERE datname = '{name}'"):
+                self._migrate(self.home, self._own_url)
+                self._sql(f"CREATE DATABASE {name} TEMPLATE {self.database}")
+            self._sql(f"DROP DATABASE {self.database}")
+            self._sql(f"CREATE DATABASE {self.database} TEMPLATE {name}")
+
+    def _migrate(self, home, url):
+        code = "from humanlike_site.operations.installation import migrate; migrate()"
+        env = self.env | {"HUMANLIKE_HOME": str(home), "DATABASE_URL": url}
+        subprocess.run([*_COMMAND, "shell", "-v0", "-c", code], env=env, cwd=self.home, check=True)
 
     def _is_healthy(self):
         assert self.processes["serve"].poll() is None, self.output()
@@ -157,7 +201,7 @@ class Service:
 
     def _sql(self, statement):
         with psycopg.connect(self.postgres, autocommit=True) as connection:
-            connection.execute(statement)
+            return connection.execute(statement).rowcount
 
 
 class LiveApi(Api):

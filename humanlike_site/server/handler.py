@@ -70,7 +70,7 @@ class Handler(ASGIHandler):
             if isinstance(response, StreamingHttpResponse):  # A static file, which closing would close.
                 response.streaming_content = _one_by_one(list(response))
             metrics.BYTES.labels("in").inc(size)
-            metrics.BYTES.labels("out").inc(int(response.get("Content-Length", 0)))
+            metrics.BYTES.labels("out").inc(int(response.get("Content-Length", "0")))
             return response
 
     def _response_to(self, request: HttpRequest | None, size: int, arrived: float) -> HttpResponseBase:
