@@ -38,6 +38,13 @@ _ENDING_WORDS = content_words(
     "wrong mistake correction push moved postponed 不再 戒了 取消 放弃 卖了 说错 记错 错了 改到 推迟"
 )
 _ACTIVITY_WORDS = content_words("drink eat play watch like love hate enjoy 喜欢 讨厌")
+# What people most often give up, and seldom call by the same word twice: tobacco, and alcohol.
+_VICES = [
+    regex.compile(
+        r"(?i)\b(?:smok(?:e|ing|er)|cig(?:s|arettes?)|ciggies)\b|[抽吸戒].{0,3}[烟煙]|[烟煙].{0,2}戒"
+    ),
+    regex.compile(r"(?i)\b(?:alcohol|booze|sober|beers?|wine|drinking$)\b|[喝戒].{0,3}酒|酒.{0,2}戒"),
+]
 
 
 def ended_by(news: Memory, earlier: Earlier) -> list[Memory]:
@@ -191,6 +198,9 @@ def _after_a_denial(news: Memory, earlier: Earlier) -> list[Memory]:
         if subject_of(old.content).role == role or (not role and old.label == "plan")
         if news.label == "correction" or not NEGATION.search(old.content)
     }
+    if news.label == "stopped" and (vices := [names for names in _VICES if names.search(news.content)]):
+        habits = _labelled(list(shared), "habit", "like", "health")
+        return [old for old in habits if any(names.search(old.content) for names in vices)]
     most = max(shared.values(), default=0)
     if not most or most < min(len(about) / 3, 2):
         return []

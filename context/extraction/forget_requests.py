@@ -14,21 +14,24 @@ _FORGET = regex.compile(
     r"(?i)(?<!\b(?:\w+n[’']?t|not|never|always|i|i'll|me to|me to just) )"
     r"\b(?:forget|4get|erase|delete|wipe|scrap|scratch|strike|unhear|disregard)\b"
     r"|\b(?:never|didn[’']?t) (?:say|said|tell|told|hear|heard|mention|read|see|saw)|off the record"
-    r"|(?<!\bi )\b(?:don[’']?t|do not|didn[’']?t) (?:remember|save|keep|store)\b"
+    r"|(?<!\bi )\b(?:don[’']?t|do not|didn[’']?t|(?:you|u|please|pls) not) (?:remember|save|keep|store)\b"
     r"|(?<![让叫劝]我.{0,4})(?:(?<![别不会])忘掉|(?<![别不要会我])忘[了记](?=[吧它这那我刚]|\W|$)"
     r"|[当當][我你].{0,3}[没沒]|[当當][没沒]|[删刪][了掉除]|[别不]要?记(?!得)|[清抹][除掉]|(?<![他她].{0,4})撤回)"
 )
 # With these, it need not agree.
 _PLAIN = regex.compile(
     r"(?i)\b(?:forget|pretend|delete|erase)\b.{0,20}\bi (?:\w+ )?(?:said|told|mentioned)\b|\bdisregard th"
-    r"|(?:from|out of) your (?:memory|mind)|rather you didn"
-    r"|[没沒][说說].{0,4}忘|忘掉|把.{1,14}忘了|记忆里|不该[说讲]"
+    r"|(?:from|out of) your (?:memory|mind)|rather you didn|(?:you|u|please|pls) not (?:remember|save|store)"
+    r"|[没沒][说說].{0,4}忘|忘掉|把.{1,14}忘了|记忆里|不该[说讲]|[当當]我[没沒]有?[说說讲講]"
 )
 # "Did you forget?" and "don't you dare forget" ask for the opposite.
 _NOT_ASKING = regex.compile(
     r"(?i)\b(?:did|how (?:could|can|did)|why (?:did|do|would)|do|have|if) (?:you|u) (?:\w+ ){0,2}forget"
     r"|(?:n[’']?t|\bdont|\bnot|\bnever) (?:(?:you|u|ever|dare|go and|to) ){1,3}forget"
     r"|(?:是不是|(?<!能)不能|不许|不准|不可以|怎么|千万别|居然|竟然|不会).{0,6}忘"
+    # Someone else is asking.
+    r"|\b(?:he|she|they) (?:just )?(?:said|says|told me|was like)\W+(?:\w+ ){0,2}forget"
+    r"|[他她]们?(?:[跟对]我)?[说讲].{0,8}忘[了掉]"
 )
 _SHRUG = regex.compile(r"(?i)\bforget (?:about )?it\b")
 _SURE, _SURE_IF_PLAIN, _SURE_IF_A_SHRUG = 0.3, 0, 0.8
@@ -55,6 +58,10 @@ _JUST_SAID = regex.compile(
     r"(?i)\b(?:said|say|forget|told (?:you|u)|hear|read) (?:all (?:of )?)?(?:that|this)\b(?! (?:i|my)\b)"
     r"|\bjust (?:said|told)|[刚剛]"
 )
+_LOOKS_BACK = regex.compile(
+    r"(?i)\b(?:remember (?:that|when|how|the|my)|the other (?:day|night)|last (?:week|month|time))\b"
+    r"|\b(?:days|while) (?:ago|back)\b|前[两几]天|上次|上回|那天|还记得"
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,8 @@ class Request:
     thing: str = ""
     vector: Vectors | None = None
     is_about_the_last_thing: bool = False
+    # It is about something told on another day, and so not about whatever was told last.
+    looks_back: bool = False
 
 
 def cue_in(text: str) -> regex.Match[str] | None:
@@ -85,7 +94,13 @@ def request_in(text: str, odds_of_forget: Callable[[str], float]) -> Request | N
         asking = [near] if is_shrug else [near, *phrases(near)]
         if any(_FORGET.search(part.text) and odds_of_forget(part.text) >= least for part in asking):
             thing = _thing(text[max(sentence.start + cue.start() - reach // 2 - 10, 0) : near.end], cue[0])
-            return Request(near.start, near.end, thing, None, bool(_JUST_SAID.search(near.text)))
+            if not (reminder := _LOOKS_BACK.search(text, max(sentence.start - 100, 0), near.end)):
+                return Request(near.start, near.end, thing, None, bool(_JUST_SAID.search(near.text)))
+            # "Remember that exam I failed? Wipe it."
+            named = text[reminder.end() : sentence.start + cue.start()].strip()
+            return Request(
+                near.start, near.end, thing or (named if telling_words(named) else ""), looks_back=True
+            )
     return None
 
 

@@ -23,7 +23,7 @@ from memory.search.scopes import lock_memories
 _MOST_MESSAGES, _MOST_IN_A_TELLING = 500, 4
 _ONE_SITTING = timedelta(hours=12)
 # The least cosine at which "my meds" is taken to mean a message about sertraline.
-_CLOSE = 0.35
+_CLOSE, _CLOSE_IF_SURELY_TOLD = 0.35, 0.25
 _GOES_ON = regex.compile(r"(?i)\b(?:he|she|him|her|his|they)\b|[他她]")
 
 
@@ -33,12 +33,14 @@ def obey(conversation: Conversation, message: Message, around: Surroundings, req
     named, own = telling_words(request.thing), list(claims_of(message))
     in_this = [row for row in own if 0 <= message.text.find(row.quote) < request.start]
     in_this = [row for row in in_this if named & telling_words(row.quote)] if named else in_this
-    told = _naming(message, named) or ([] if in_this else _meaning(message, request))
+    told = _naming(message, named) or (
+        [] if in_this and not request.looks_back else _meaning(message, request)
+    )
     if request.is_about_the_last_thing and not set(told) & set(around.before):
         told = []
     if told:
         told += [later for said in told for later in _sequel(said) if later.pk < message.pk]
-    elif not in_this:
+    elif not in_this and not (request.looks_back and request.thing):
         named, told = set(), _just_told(message, around)
     if not (told or in_this):
         return  # The request stays in sight, so that the character at least knows of it.
@@ -138,7 +140,8 @@ def _meaning(message: Message, request: Request) -> list[Message]:
     if not found:
         return []
     cosines = unpack([bytes(said.document.vector) for said in found]) @ request.vector
-    return [found[cosines.argmax()]] if cosines.max() >= _CLOSE else []
+    least = _CLOSE_IF_SURELY_TOLD if request.looks_back else _CLOSE
+    return [found[cosines.argmax()]] if cosines.max() >= least else []
 
 
 def _just_told(message: Message, around: Surroundings) -> list[Message]:

@@ -23,6 +23,10 @@ TAKEN_BACK = regex.compile(
     r"(?i)\W*(?:(?:lol|haha|nah|no|哈+)\W*)*"
     r"(?:(?:just |only |I'?m |I was )*(?:kidding|joking)\b|jk\b|not really\W*$|我?(?:开玩笑|骗你|逗你)|才怪)"
 )
+_JOKING = regex.compile(
+    r"(?i)(?:\b(?:jk|just kidding)|\s/s|狗头|\bdoge|\bbushi|才怪)\W*$|^\W*(?:对对对|是是是).{0,30}[行好]了吧"
+)
+_STICKER = regex.compile(r"\s*\[\w{1,8}\]")
 _QUESTION = regex.compile(r"(?r)(?:[?？][^\p{L}\p{N}?？]{0,20}|吗\W{0,20})$")
 _BEFORE_A_QUESTION = regex.compile(
     r"(?i)^(?!\W*(?:do|did|does|am|is|are|would|should|could|can|will|what|where|who|why|how|have)\b).*(?=[,，])"
@@ -96,7 +100,9 @@ def own_sentences(text: str) -> list[Statement]:
     found, start = [], 0
     for number, (sentence, following) in enumerate(pairwise([*sentences(said), ""])):
         start = said.index(sentence, start)
-        if not TAKEN_BACK.match(following):
+        # A sticker such as [doge] is blanked in `said`.
+        sticker = _STICKER.match(text, start + len(sentence))
+        if not (TAKEN_BACK.match(following) or _is_a_joke(sentence + (sticker[0] if sticker else ""))):
             found.append(Statement(text[start : start + len(sentence)], start, number))
         start += len(sentence)
     return found
@@ -148,6 +154,11 @@ def phrases(statement: Statement) -> list[Statement]:
         part for piece in _pieces(statement, _PHRASE_BREAK, 3) for part in _shortened(piece, _LONGEST_PHRASE)
     ]
     return [piece for piece in pieces if piece.text != statement.text and not _SUPPOSED.search(piece.text)]
+
+
+def _is_a_joke(sentence: str) -> bool:
+    """A mark at the end of dictation does not reach back to its start."""
+    return bool(_JOKING.search(sentence)) and size_of(sentence) <= _LONGEST_PHRASE
 
 
 def _are_fragments(first: Statement, second: Statement, text: str) -> bool:

@@ -195,7 +195,11 @@ def _same_as(fact: Fact, known: QuerySet[Memory]) -> tuple[str, str] | None:
 
 
 def _corrected(fact: Fact, message: Message, earlier: QuerySet[Memory]) -> Memory | None:
-    before = earlier.exclude(slot=fact.slot).exclude(evidence__forgotten=True)
+    before = (
+        earlier.exclude(slot=fact.slot)
+        .exclude(evidence__forgotten=True)
+        .exclude(evidence__document=message.pk)
+    )
     candidates, news = list(before[:_MOST_COMPARED]), _as_said(fact, message)
     wrong = replaced_words(fact.quote)
     if holders := [old for old in candidates if any(mentions(old.content, word) for word in wrong)]:
@@ -235,11 +239,13 @@ def _with_who_died(finding: Finding, old: Memory) -> Finding:
 def _with_what_it_corrects(finding: Finding, old: Memory) -> Finding:
     fact = replace(finding.fact, type=old.type, importance=importance_of(old.type))
     source = _source_of(old)
-    is_denial = NEGATION.search(fact.quote) and subject_of(fact.quote).role
+    is_denial = NEGATION.search(fact.quote) and (
+        subject_of(fact.quote).role or content_words(old.content) <= content_words(fact.quote)
+    )
     if is_denial or not source:
         return replace(finding, fact=fact)
     # "No, I meant Porto" means nothing without what it corrects. An old date would only mislead.
     was = source.quote or source.wording
     for period in reversed(periods(was, old.at.date()) if fact.data else []):
         was = f"{was[: period.span[0]]}…{was[period.span[1] :]}"
-    return Finding(noted(fact, was, "corrects: ", "更正："), [*finding.draws_on, source.document.message])
+    return Finding(noted(fact, was, "corrects: ", "原先说成："), [*finding.draws_on, source.document.message])

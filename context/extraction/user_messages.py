@@ -33,9 +33,8 @@ from memory.memories.topics import topic_of
 from memory.redaction.rules import Redactor
 
 # How sure the classifier must be to store a fact: with an embedding model, and by words alone.
-_SURE, _SURE_BY_WORDS = 0.68, 0.78
 # In Chinese it is bolder, and as often wrong at a higher figure.
-_MORE_IN_CHINESE = 0.12
+_SURE, _SURE_IN_CHINESE = (0.68, 0.78), (0.8, 0.85)
 # A long statement is also judged phrase by phrase, which gives chance more tries.
 _PHRASE_DOUBT = 0.1
 # Under this, and with nobody named, its phrases are not worth the model's time.
@@ -84,9 +83,8 @@ class _UserMessage:
         self.text, self.before, self.judge, self.redact = text, around.before, judge, redact
         self.workspace_id = message.conversation.character.workspace_id
         self.today = message.sent_at.astimezone(message.conversation.zone).date()
-        self.sure = _SURE if judge.uses_meaning else _SURE_BY_WORDS
-        if is_chinese(text):
-            self.sure += _MORE_IN_CHINESE
+        by_meaning, by_words = _SURE_IN_CHINESE if is_chinese(text) else _SURE
+        self.sure = by_meaning if judge.uses_meaning else by_words
 
     def read(self) -> Reading:
         reading, said = Reading(forget=self._request_to_forget()), statements(self.text)

@@ -26,7 +26,9 @@ _ALLERGY = regex.compile(r"(?i)\bal+erg|intoleran|过敏|過敏|不耐")
 _I = regex.compile(r"(?i)\b(?:i|i'?m|i'?ve|me|we|my (?:fav|best|own)\w*)\b|我")
 _CLAUSE_END, _OWN_CLAUSE = regex.compile(r"[,，]"), regex.compile(r"(?i)[,，] ?(?:\w+ )?(?:i\b|我)")
 _THEIRS = regex.compile(r"(?i)^(?:\w+ ){2,3}(?:his|her|their) (?:job|house|flat)")
-_NOW_HOME = regex.compile(r"(?i)\bhome now\b|\b(?:liv\w+|based) in .{2,20}\bnow\b|\bnow liv|现在住")
+_NOW_HOME = regex.compile(
+    r"(?i)\bis (?:my )?home now\b|\b(?:liv\w+|based) in .{2,20}\bnow\b|\bnow liv|现在住"
+)
 # These are the speaker's own, or else they are not facts of this kind.
 _PERSONAL = {"name", "age", "home", "origin", "work", "health", "like", "dislike", "habit", "feeling"}
 _PERSONAL |= {"moved", "new_job", "left_job", "breakup", "stopped"}
@@ -37,6 +39,7 @@ _SURELY_NEWS = 0.5
 _DENIES = regex.compile(
     r"(?i)^\W*(?:actually,? )?I (?:don[’']?t|do not|no longer) (?:have|own) an?\b|^我(?:其实)?没有.{1,4}$"
 )
+_ADMITS = regex.compile(r"(?i)^\W*(?:actually,? I[’']?m not an? |I[’']?m (?:not actually|actually not) )")
 
 
 class Verdict(NamedTuple):
@@ -54,7 +57,7 @@ def verdict_on(text: str, odds: Odds, is_answer: bool = False) -> Verdict:
     for label, kind in TYPES.items():
         by_type[kind] += odds[label]
     label, total = max(TYPES, key=odds.__getitem__), lasting(odds)
-    if _DENIES.match(text) and subject_of(text).role:
+    if (_DENIES.match(text) and subject_of(text).role) or _ADMITS.match(text):
         label = "correction"
     elif label in NEWS and (
         odds[label] < _SURELY_NEWS * total or (label == "death" and not DEATH.search(text))
@@ -95,6 +98,8 @@ def _doubt(text: str, label: str, is_answer: bool) -> float:
         return 0.5 if _PLEASANTRY.match(text) else 0.15 if label == "feeling" else 0
     if label == "request" and size_of(text) >= 2:
         return -0.1 if _PROHIBITION.search(text) else 0
+    if label == "moved" and _NOW_HOME.search(text):
+        return -0.3
     if _REPORTING.search(text) or (size_of(text) < 2 and label not in NEWS):
         return 0.4
     if (_YOU.search(text) or _POINTS_BACK.match(text)) and not has_subject(text):

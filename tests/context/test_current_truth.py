@@ -5,6 +5,7 @@ import pytest
 from tests.clients import learn, prompt, stored_text
 
 ENDINGS = [
+    ("I'm a vegetarian.", "im not actually vegetarian"),
     ("I have a niece named Beth.", "I don't have a niece."),
     ("I have a brother named Sam.", "Actually, I don't have a brother."),
     ("I have a dog named Rex.", "My dog Rex died last week."),
@@ -17,6 +18,8 @@ ENDINGS = [
     ("I live in Porto", "just moved to graz"),
     ("我住在苏州", "刚搬到成都了"),
     ("i smoke a pack every day", "finally quit smoking"),
+    ("i smoke a pack every day", "i gave up cigarettes"),
+    ("我每天抽一包烟", "我把烟戒了"),
 ]
 
 
@@ -38,7 +41,7 @@ def test_news_ends_the_old_fact_and_the_prompt_carries_it(api, talk, memories, o
     assert old.rstrip(".") not in shown
 
 
-@pytest.mark.parametrize(("old", "news"), ENDINGS[2:])
+@pytest.mark.parametrize(("old", "news"), ENDINGS[3:])
 def test_the_order_of_arrival_does_not_matter(talk, memories, old, news):
     talk(news)
     talk(old, days_ago=3)
@@ -64,6 +67,10 @@ def test_the_order_of_arrival_does_not_matter(talk, memories, old, news):
         ("我住在苏州", "我姐刚搬到成都了"),
         ("我住在南京", "我搬到三楼的工位了"),
         ("I work at Acme", "Tom quit his job"),
+        ("I have a girlfriend named Ivy.", "ivy ate my last fry so we broke up lmao jk"),
+        ("我住在杭州", "对对对，我搬到火星去了，行了吧"),
+        ("我在美团做运营", "我辞职了，回家继承亿万家产（狗头）"),
+        ("我住在杭州", "我搬到火星去了[狗头]"),
     ],
 )
 def test_unrelated_facts_do_not_end_each_other(talk, memories, fact, news):
@@ -107,3 +114,10 @@ def test_the_same_thing_in_more_words_is_one_memory(talk, memories):
     talk("i play the banjo every evening", "i play the banjo every evening, mostly bluegrass")
     talk("i play the banjo every evening")
     assert memories.contents() == ["i play the banjo every evening, mostly bluegrass"]
+
+
+def test_a_correction_does_not_end_its_own_new_value(talk, memories):
+    talk("我生日是3月12号", days_ago=8)
+    talk("上次打错了 我生日是3月21")
+    assert "我生日是3月21" in memories.contents()
+    assert "我生日是3月12号" not in memories.contents()

@@ -25,6 +25,11 @@ def everything_recalled(api, chat, about):
         (["我偷偷借了高利贷", "> 高利贷可不是闹着玩的", "算了当我没说 忘了吧"], "高利贷"),
         (["my address is 14 Zorblat Road", "oops wrong chat, disregard that"], "Zorblat"),
         (["我偷偷借了高利贷", "刚才那句你忘掉吧"], "高利贷"),
+        (["我偷偷借了高利贷", "算了，当我没说"], "高利贷"),
+        (
+            ["I see Dr Zorblat for panic attacks", "Sorry, too much. Could you please not remember that?"],
+            "Zorblat",
+        ),
     ],
 )
 def test_what_was_just_said_is_forgotten_and_no_more(api, chat, talk, memories, lines, secret):
@@ -64,6 +69,7 @@ def test_a_named_thing_is_forgotten_wherever_it_was_said(api, chat, talk, memori
             "坐过牢",
             "今天加班到九点，累死了。还有，上次说的我爸的事，希望你能忘掉，我不想让任何人知道。",
         ),
+        ("I failed the bar exam twice", "failed", "Remember that exam I flunked? Wipe it from your memory."),
         ("我老公出轨了", "出轨", "对了，把我老公那件事忘了吧"),
         ("我暗恋我室友林峰", "暗恋", "关于林峰的一切都从你的记忆里清除掉"),
         ("我大学的时候堕过胎", "堕过胎", "忘掉我说的大学那件事"),
@@ -131,6 +137,8 @@ def test_one_user_cannot_make_it_forget_anothers_words(api, talk, memories):
         "千万不能忘掉哦",
         "你是不是忘掉我说的了",
         "她撤回了一条消息，还让我当她没说",
+        "他说 这事你就忘了吧 气死我了",
+        "Remember that zeppelin from last week? Wipe it from your memory.",
     ],
 )
 def test_other_talk_of_forgetting_hides_nothing(talk, memories, text):
