@@ -1,5 +1,5 @@
 from humanlike_site.controller.models import Tab
 from humanlike_site.operations.backups.models import BackupSchedule
-from humanlike_site.transfer.imports.models import StoredCard, Upload, UploadedBytes
+from humanlike_site.transfer.imports.models import StoredCard, Upload, UploadedBytes, UploadedPart
 
-__all__ = ["BackupSchedule", "StoredCard", "Tab", "Upload", "UploadedBytes"]
+__all__ = ["BackupSchedule", "StoredCard", "Tab", "Upload", "UploadedBytes", "UploadedPart"]

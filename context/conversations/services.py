@@ -9,6 +9,7 @@ from context.conversations.types import ConversationValues
 from memory.characters.services import ensure_character, ensure_person, ensure_scene
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
+from memory.core.db.conflicts import despite_erasure
 from memory.core.db.prepared import Prepared
 from memory.core.db.queries import advance
 from memory.core.errors import Problem, Reason
@@ -77,11 +78,15 @@ def lock_or_create(access: Access, address: Address, values: ConversationValues)
     if conversation is None:
         conversation, created = _create(access, address, values)
     lock_conversation(conversation)
+    check_values(conversation, values)
+    return conversation, created
+
+
+def check_values(conversation: Conversation, values: ConversationValues) -> None:
     if values.get("group", conversation.is_group) != conversation.is_group:
         kind = "a group" if conversation.is_group else "direct"
         raise Problem.at("group", f"This conversation is {kind}, and stays so.", Reason.CONVERSATION_DIFFERS)
     check_user(conversation, values.get("user_id"))
-    return conversation, created
 
 
 def check_user(conversation: Conversation, user_id: str | None, field: str = "user_id") -> None:
@@ -101,19 +106,26 @@ def set_scene_and_zone(access: Access, conversation: Conversation, values: Conve
         conversation.save(update_fields=["scene", "timezone"])
 
 
-@transaction.atomic
 def open_conversation(
     access: Access, address: Address, values: ConversationValues
 ) -> tuple[Conversation, bool]:
-    conversation, created = lock_or_create(access, address, values)
-    set_scene_and_zone(access, conversation, values)
-    return conversation, created
+    @transaction.atomic
+    def attempt() -> tuple[Conversation, bool]:
+        conversation, created = lock_or_create(access, address, values)
+        set_scene_and_zone(access, conversation, values)
+        return conversation, created
+
+    return despite_erasure(attempt)
+
+
+def check_new(values: ConversationValues) -> None:
+    if not values.get("group") and not values.get("user_id"):
+        raise Problem.at("user_id", "A direct conversation needs its user.")
 
 
 def _create(access: Access, address: Address, values: ConversationValues) -> tuple[Conversation, bool]:
+    check_new(values)
     is_group = values.get("group", False)
-    if not is_group and not values.get("user_id"):
-        raise Problem.at("user_id", "A direct conversation needs its user.")
     character, _ = ensure_character(access, address.character)
     person = None if is_group else ensure_person(access, values["user_id"])
     conversation, created = Conversation.objects.get_or_create(

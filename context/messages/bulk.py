@@ -3,22 +3,38 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from hashlib import blake2b
 
-from django.db import transaction
 from django.utils import timezone
 
 from context.conversations.models import Conversation, Message, Role
-from context.conversations.services import Address, check_user, lock_or_create, set_scene_and_zone
+from context.conversations.services import (
+    Address,
+    check_new,
+    check_user,
+    check_values,
+    lock_or_create,
+    lookup,
+    set_scene_and_zone,
+)
 from context.messages.services import check_repeat, last_name_used
-from context.messages.transcript import append_messages, new_document
+from context.messages.staging import stage_messages
+from context.messages.transcript import new_document
 from context.messages.types import History, HistoryOptions, PastMessage
+from memory.characters.erasures import ErasureWatch
 from memory.characters.models import Person, Scene
 from memory.characters.services import ensure_person, ensure_scene
+from memory.core.access.models import Right
 from memory.core.access.rights import Access
+from memory.core.db.conflicts import busy
 from memory.core.db.queries import batches
+from memory.core.db.steps import giving_way
 from memory.core.errors import Problem
 from memory.search.models import Document
+from memory.search.staging import Changed, Staging, staging
+
+_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -29,36 +45,83 @@ class Imported:
 
 def import_history(access: Access, address: Address, history: History) -> Imported:
     """All or nothing. Messages that are already there are skipped."""
-    rows = history["messages"]
-    refs = _refs(rows)
-    documents = [new_document(row["text"]) for row in rows]
-    with transaction.atomic():
-        conversation, created = lock_or_create(access, address, history)
-        if created:
-            set_scene_and_zone(access, conversation, history)
-        # Old messages belong to the scene that is named, and do not move the present one.
-        scene = ensure_scene(access, history["scene_id"]) if "scene_id" in history else conversation.scene
-        builder, known = MessageBuilder(access, conversation, history, scene), _stored(conversation, refs)
-        new = []
-        for place, (row, ref, document) in enumerate(zip(rows, refs, documents, strict=True)):
-            message = builder.message(row, ref, document, f"messages[{place}].user_id")
-            if ref in known:
-                user_id = message.author.ref if message.author else None
-                check_repeat(known[ref], row["role"], user_id, row["text"], f"messages[{place}].message_id")
-            else:
-                new.append(known.setdefault(ref, message))
-        if new:
-            append_messages(conversation, new)
+    access.require(Right.WRITE)
+    watch, refs = ErasureWatch(), _refs(history["messages"])
+    watch.add_character(address.character)
+    watch.add_conversation(*address)
+    for _ in range(_ATTEMPTS):
+        try:
+            return _import(access, address, history, refs, watch)
+        except Changed:
+            continue  # Another request has stored some of the same messages, which are now skipped.
+    raise busy()
+
+
+def _import(
+    access: Access, address: Address, history: History, refs: Sequence[str], watch: ErasureWatch
+) -> Imported:
+    rows, stored = history["messages"], lookup(access, address)
+    # Everything is checked before anything is written, even the conversation.
+    expected = stored or _unsaved(history)
+    check_values(expected, history)
+    new = _new_places(expected, rows, refs)
+    owner = expected.person.ref if expected.person else None
+    for user_id in filter(None, {owner, *(row.get("user_id") for row in rows)}):
+        watch.add_user(address.character, user_id)
+    if new or not stored:
+        with staging(access.workspace_id, watch) as staged:
+            conversation, scene = staged.step(partial(_open, access, address, history))
+            builder = MessageBuilder(access, staged, conversation, history, scene)
+            # A row that is skipped still says who is speaking, and by what name.
+            messages = (builder.message(row, ref) for row, ref in zip(rows, refs, strict=True))
+            stage_messages(staged, conversation, (m for place, m in enumerate(messages) if place in new))
+            staged.publish()
     return Imported(len(new), len(rows) - len(new))
+
+
+def _unsaved(options: HistoryOptions) -> Conversation:
+    check_new(options)
+    if options.get("group"):
+        return Conversation(is_group=True)
+    return Conversation(is_group=False, person=Person(ref=options["user_id"]))
+
+
+def _new_places(conversation: Conversation, rows: Sequence[PastMessage], refs: Sequence[str]) -> set[int]:
+    known, new = _stored(conversation, refs) if conversation.pk else {}, set()
+    for place, (row, ref) in enumerate(giving_way(zip(rows, refs, strict=True))):
+        user_id = _user_of(conversation, row, f"messages[{place}].user_id")
+        if ref in known:
+            check_repeat(known[ref], row["role"], user_id, row["text"], f"messages[{place}].message_id")
+        else:
+            author = Person(ref=user_id) if user_id else None
+            known[ref] = Message(
+                ref=ref, role=row["role"], author=author, document=Document(text=row["text"])
+            )
+            new.add(place)
+    return new
+
+
+def _open(access: Access, address: Address, options: HistoryOptions) -> tuple[Conversation, Scene | None]:
+    conversation, created = lock_or_create(access, address, options)
+    if created:
+        set_scene_and_zone(access, conversation, options)
+    # Old messages belong to the scene that is named, and do not move the present one.
+    scene = ensure_scene(access, options["scene_id"]) if "scene_id" in options else conversation.scene
+    return conversation, scene
 
 
 class MessageBuilder:
     """Turns the rows of a history into messages, in order: a row may lean on those before it."""
 
     def __init__(
-        self, access: Access, conversation: Conversation, options: HistoryOptions, scene: Scene | None
+        self,
+        access: Access,
+        staged: Staging,
+        conversation: Conversation,
+        options: HistoryOptions,
+        scene: Scene | None,
     ) -> None:
-        self._access, self._conversation, self._scene = access, conversation, scene
+        self._access, self._staged, self._conversation, self._scene = access, staged, conversation, scene
         self._now = timezone.now()
         self._speaker: Person | None = None
         self._people: dict[str, Person] = {}
@@ -66,35 +129,42 @@ class MessageBuilder:
         if user_id := options.get("user_id") or (conversation.person and conversation.person.ref):
             self._names[user_id] = options.get("user_name") or ""
 
-    def message(self, row: PastMessage, ref: str, document: Document, field: str) -> Message:
-        author, name = self._author(row, field)
+    def message(self, row: PastMessage, ref: str) -> Message:
+        author, name = self._author(row)
         self._speaker = author or self._speaker
+        document = new_document(row["text"])
         document.scene, document.person = self._scene, self._speaker
         sent_at = row.get("sent_at") or self._now
         return Message(
             document=document, ref=ref, role=row["role"], author=author, author_name=name, sent_at=sent_at
         )
 
-    def _author(self, row: PastMessage, field: str) -> tuple[Person | None, str]:
-        if row["role"] == Role.CHARACTER:
-            return None, ""
+    def _author(self, row: PastMessage) -> tuple[Person | None, str]:
         conversation = self._conversation
-        check_user(conversation, row.get("user_id"), field)
-        user_id = conversation.person.ref if conversation.person else row.get("user_id")
-        if not user_id:
-            raise Problem.at(field, "In a group, each user message names its user.")
+        if not (user_id := _user_of(conversation, row, "user_id")):
+            return None, ""
         if user_id not in self._people:
-            person = self._people[user_id] = ensure_person(self._access, user_id)
+            person = conversation.person or self._staged.step(partial(ensure_person, self._access, user_id))
+            self._people[user_id] = person
             self._names[user_id] = self._names.get(user_id) or last_name_used(conversation, person)
         self._names[user_id] = row.get("user_name") or self._names[user_id]
         return self._people[user_id], self._names[user_id]
+
+
+def _user_of(conversation: Conversation, row: PastMessage, field: str) -> str | None:
+    if row["role"] == Role.CHARACTER:
+        return None
+    check_user(conversation, row.get("user_id"), field)
+    if user_id := conversation.person.ref if conversation.person else row.get("user_id"):
+        return user_id
+    raise Problem.at(field, "In a group, each user message names its user.")
 
 
 def _refs(rows: Sequence[PastMessage]) -> list[str]:
     """A row with no id gets one from its content, so the same history can be sent twice."""
     seen: Counter[str] = Counter()
     refs: list[str] = []
-    for row in rows:
+    for row in giving_way(rows):
         # With no time to tell one "yes" from another, the row before it does.
         when = row.get("sent_at") or refs[-1:]
         content = repr((row["role"], row.get("user_id"), str(when), row["text"]))
@@ -106,4 +176,5 @@ def _refs(rows: Sequence[PastMessage]) -> list[str]:
 
 def _stored(conversation: Conversation, refs: Sequence[str]) -> dict[str, Message]:
     messages = conversation.messages.select_related("document", "author")
-    return {message.ref: message for batch in batches(refs) for message in messages.filter(ref__in=batch)}
+    some = giving_way(batches(refs, 100))
+    return {message.ref: message for batch in some for message in messages.filter(ref__in=batch)}

@@ -3,7 +3,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from humanlike_site.users.export import export_user
-from humanlike_site.users.services import erase_user, find_user
+from humanlike_site.users.services import erase_user_by_ref, find_user
 from memory.core.access.models import Right
 from memory.core.api.views import View, operation
 
@@ -14,7 +14,7 @@ class UserView(View):
     @operation("erase_user", Right.WRITE, {204: None})
     def delete(self, request: Request, user: str) -> Response:
         """Erases their messages, the replies to them, and the memories about them with their history."""
-        erase_user(self.access, find_user(self.access, user))
+        erase_user_by_ref(self.access, user)
         return Response(status=204)
 
 

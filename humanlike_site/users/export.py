@@ -9,6 +9,7 @@ from memory.core.access.models import Right
 from memory.core.access.rights import Access
 from memory.core.api.fields import rfc3339
 from memory.core.api.views import render
+from memory.core.db.steps import read_in_steps
 from memory.history.serializers import ChangeOut
 from memory.memories.models import Memory
 from memory.memories.serializers import MemoryOut
@@ -23,16 +24,16 @@ def export_user(access: Access, person: Person) -> dict[str, Any]:
     memories = access.scope(Memory.objects.filter(person=person)).select_related(
         "character", "person", "scene"
     )
+    events = access.scope(Event.objects.filter(person=person.pk))
     return {
         "user_id": person.ref,
         "first_seen_at": rfc3339(person.created_at),
         "conversations": [_conversation(conversation, person) for conversation in conversations],
         "memories": [
-            _memory(memory) for memory in memories.prefetch_related("evidence", "changes").order_by("pk")
+            _memory(memory)
+            for memory in read_in_steps(memories.prefetch_related("evidence", "changes").order_by("pk"))
         ],
-        "events": [
-            frame(event) for event in access.scope(Event.objects.filter(person=person.pk)).order_by("seq")
-        ],
+        "events": [frame(event) for event in read_in_steps(events.order_by("seq"))],
     }
 
 
@@ -40,11 +41,12 @@ def _conversation(conversation: Conversation, person: Person) -> dict[str, Any]:
     messages = Message.objects.filter(conversation=conversation, document__person=person).select_related(
         "document", "author"
     )
+    replies = conversation.replies.filter(concerns=person)
     return render(ConversationOut, conversation) | {
-        "messages": [render(MessageOut, message) for message in messages.order_by("document__at", "pk")],
-        "replies": [
-            render(ReplyOut, reply) for reply in conversation.replies.filter(concerns=person).order_by("pk")
+        "messages": [
+            render(MessageOut, message) for message in read_in_steps(messages.order_by("document__at", "pk"))
         ],
+        "replies": [render(ReplyOut, reply) for reply in read_in_steps(replies.order_by("pk"))],
     }
 
 

@@ -1,105 +1,93 @@
 """Finds one user, and erases them from every app."""
 
+from collections.abc import Collection
+from functools import partial
 from uuid import uuid4
 
 from django.contrib.admin.models import LogEntry
 from django.contrib.contenttypes.models import ContentType
-from django.db import transaction
 from django.db.models import QuerySet
 
 from context.conversations.models import Conversation, Message
-from context.conversations.services import lock_conversation
-from context.messages.transcript import remove_messages
+from context.conversations.services import lock_if_exists
 from humanlike_site.controller.tabs import clear_tabs
-from humanlike_site.transfer.imports.uploads import forget_uploads
+from humanlike_site.transfer.imports.erasing import forget_uploads
+from memory.characters.erasures import announce_erasure, user_subjects
 from memory.characters.models import Character, Person
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
 from memory.core.db.queries import batches
 from memory.core.db.sqlite import journal
+from memory.core.db.steps import delete_in_steps, erasing_step, lock_for_deleting, step
 from memory.core.errors import Problem
 from memory.history.models import Change
+from memory.memories.erasing import erase_memories
 from memory.memories.models import Memory
 from memory.search.corpus import indexes
-from memory.search.documents import remove_documents
 from memory.search.models import Document, Scope
-from memory.search.scopes import lock_memories, scope_name
-from replies.conversations.services import erase_conversation
+from memory.search.scopes import drop_tombstones, scope_name
+from replies.conversations.services import remove_conversation, remove_from_group
 from replies.delivery.models import Reply
-from replies.delivery.outbox import outbox_of
-from replies.events.log import blank
+from replies.events.erasing import blank_events
 from replies.events.models import Event
-from replies.turns.models import PendingTurn
 
 
 def erase_user(access: Access, person: Person) -> None:
-    """In groups, the character's answers to them go too. A limited key erases only what its characters hold."""
+    """In groups, the character's answers to them go too. A limited key erases only what its characters hold.
+
+    The user's own row goes last, so an erasure that was interrupted can be repeated.
+    """
     access.require(Right.WRITE)
-    characters = access.scope(Character.objects.filter(workspace=person.workspace_id))
-    with transaction.atomic():
-        scopes = Scope.objects.filter(character__in=characters)
-        theirs = Scope.objects.filter(person=person).values("pk")
-        held = scopes.filter(pk__in=theirs.union(Document.objects.filter(person=person).values("scope")))
-        held_by = list(characters.filter(pk__in=held.values("character")).order_by("pk"))
-        own_scopes = Scope.objects.filter(name__in=[scope_name(character.pk) for character in held_by])
-        touched = dict([*held.values_list("pk", "token"), *own_scopes.values_list("pk", "token")])
-        conversations = _lock_conversations(access, person)
-        for character in held_by:
-            lock_memories(character)
-        _forget_admin_log(access, person)
-        remove_documents(
-            Document.objects.filter(memory__in=access.scope(Memory.objects.filter(person=person)))
-        )
-        for conversation in conversations:
-            if conversation.is_group:
-                remove_messages(conversation, conversation.messages.filter(document__person=person))
-            else:
-                erase_conversation(access, conversation)
-        for group in (conversation for conversation in conversations if conversation.is_group):
-            with outbox_of(group) as outbox:
-                outbox.cancel(lambda reply: reply.concerns_id == person.pk, "requested")
-            for rows in (
-                group.replies.filter(concerns=person),
-                PendingTurn.objects.filter(conversation=group, person=person),
-            ):
-                rows.delete()
-        blank(access.scope(Event.objects.filter(person=person.pk)))
+    access = access.within(person.workspace_id)
+    _stop_imports(access, person.ref)
+    scopes = Scope.objects.filter(character__in=access.scope(Character.objects.all()))
+    theirs = Scope.objects.filter(person=person).values("pk")
+    held = scopes.filter(pk__in=theirs.union(Document.objects.filter(person=person).values("scope")))
+    held_by = dict(held.values_list("character", "character__ref"))
+    own_scopes = Scope.objects.filter(name__in=[scope_name(pk) for pk in held_by])
+    touched = dict([*held.values_list("pk", "token"), *own_scopes.values_list("pk", "token")])
+
+    def finish() -> None:
+        for pk in conversations_with(access, person).values_list("pk", flat=True):
+            lock_if_exists(pk)
+        list(scopes.filter(person=person).select_for_update(no_key=True).order_by("pk"))
+        lock_for_deleting(Person.objects.filter(pk=person.pk))
+        _clear(access, person)  # Only what has arrived meanwhile.
         scopes.filter(person=person).delete()
-        # A new token makes every process drop what it has cached of a scope.
-        for pk in touched:
-            Scope.objects.filter(pk=pk).update(token=uuid4())
-        clear_tabs(person.workspace_id, [character.ref for character in held_by])
-        forget_uploads(person.workspace_id)
+        clear_tabs(person.workspace_id, list(held_by.values()))
         if access.characters is None:
-            person.delete()
+            Person.objects.filter(pk=person.pk).delete()
+        announce_erasure(person.workspace_id, user_subjects(person.ref, access.characters))
+
+    _forget_admin_log(access, person)
+    _clear(access, person)
+    for pk in scopes.filter(person=person).values_list("pk", flat=True):
+        drop_tombstones(pk)
+    erasing_step(finish)
+    for ids in batches(sorted(touched), 20):
+        step(partial(_renew_tokens, ids))
     indexes.forget(set(touched.values()))
-    transaction.on_commit(journal.empty)
+    journal.empty()
 
 
-def _lock_conversations(access: Access, person: Person) -> list[Conversation]:
-    conversations = list(conversations_with(access, person).select_related("character"))
-    for conversation in conversations:
-        lock_conversation(conversation)
-    return conversations
-
-
-def _forget_admin_log(access: Access, person: Person) -> None:
-    theirs: list[QuerySet] = [
-        Person.objects.filter(pk=person.pk),
-        Conversation.objects.filter(person=person),
-        Message.objects.filter(document__person=person),
-        Reply.objects.filter(concerns=person),
-        Memory.objects.filter(person=person),
-        Change.objects.filter(memory__person=person),
-    ]
-    for rows in theirs:
-        entries = LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(rows.model))
-        for batch in batches([str(pk) for pk in access.scope(rows).values_list("pk", flat=True)]):
-            entries.filter(object_id__in=batch).delete()
+def erase_user_by_ref(access: Access, ref: str) -> None:
+    """Also for a user who is so far only in an import."""
+    access.require(Right.WRITE)
+    if person := _lookup(access, ref):
+        erase_user(access, person)
+        return
+    was_uploaded = _stop_imports(access, ref)
+    # An import may have stored them just before it was stopped.
+    if person := _lookup(access, ref):
+        erase_user(access, person)
+    elif was_uploaded:
+        journal.empty()
+    else:
+        raise Problem.missing("user", ref)
 
 
 def find_user(access: Access, ref: str) -> Person:
-    if person := access.scope(Person.objects.filter(ref=ref)).first():
+    if person := _lookup(access, ref):
         return person
     raise Problem.missing("user", ref)
 
@@ -115,3 +103,51 @@ def conversations_with(access: Access, person: Person) -> QuerySet[Conversation]
         )
     )
     return access.scope(Conversation.objects.filter(pk__in=involved)).order_by("pk")
+
+
+def _lookup(access: Access, ref: str) -> Person | None:
+    return access.scope(Person.objects.filter(ref=ref)).first()
+
+
+def _stop_imports(access: Access, ref: str) -> bool:
+    """True if an upload held the user."""
+    step(partial(announce_erasure, access.workspace_id, user_subjects(ref, access.characters)))
+    return forget_uploads(access, ref)
+
+
+def _clear(access: Access, person: Person) -> None:
+    events = access.scope(Event.objects.filter(person=person.pk))
+    # First, since a limited key finds the user again only for as long as a message or a memory is left.
+    blank_events(events)
+    memories = Memory.with_unpublished.filter(person=person)
+    for character in access.scope(Character.objects.filter(pk__in=memories.values("character"))):
+        erase_memories(character, memories.filter(character=character))
+    for conversation in conversations_with(access, person).select_related("character"):
+        if conversation.is_group:
+            remove_from_group(conversation, person)
+        else:
+            remove_conversation(conversation)
+    # Cancelling their replies has logged more.
+    blank_events(events)
+
+
+def _renew_tokens(scope_ids: Collection[int]) -> None:
+    """A new token makes every process drop what it has cached of a scope."""
+    for pk in scope_ids:
+        Scope.objects.filter(pk=pk).update(token=uuid4())
+
+
+def _forget_admin_log(access: Access, person: Person) -> None:
+    theirs: list[QuerySet] = [
+        Person.objects.filter(pk=person.pk),
+        Conversation.objects.filter(person=person),
+        Message.objects.filter(document__person=person),
+        Reply.objects.filter(concerns=person),
+        Memory.objects.filter(person=person),
+        Change.objects.filter(memory__person=person),
+    ]
+    for rows in theirs:
+        entries = LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(rows.model))
+        if entries.exists():
+            for ids in batches([str(pk) for pk in access.scope(rows).values_list("pk", flat=True)]):
+                delete_in_steps(entries.filter(object_id__in=ids))

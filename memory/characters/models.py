@@ -107,7 +107,7 @@ class Erasure(models.Model):
     """Tells the imports that are running that a user, a conversation or a character has been erased."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, db_index=False)
-    # A keyed hash of its id, which is itself erased.
+    # A hash of its id, which is itself erased.
     subject = models.BigIntegerField()
     at = models.DateTimeField(default=now)
 

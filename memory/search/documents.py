@@ -11,10 +11,11 @@ from django.db.models import QuerySet
 
 from memory.core.db.prepared import insert, update
 from memory.core.db.queries import advance, batches
+from memory.core.db.sqlite import journal
 from memory.embeddings.backend import get_backend
 from memory.language.dates import periods
 from memory.language.terms import fold, terms
-from memory.search.models import Document, Scope, Tombstone
+from memory.search.models import Document, Kind, Scope, Tombstone
 
 
 def term_code(term: str) -> int:
@@ -48,6 +49,8 @@ def add_documents(scope_id: int, documents: Sequence[Document]) -> None:
 def save_document(document: Document) -> None:
     document.revision = document.edition = advance(Scope, "revision", document.scope_id)
     document.save()
+    if document.kind in (Kind.MESSAGE, Kind.PASSAGE):  # A memory's old text is kept in its history anyway.
+        journal.empty_soon()
 
 
 def rate_documents(documents: Sequence[Document]) -> None:
@@ -68,3 +71,5 @@ def remove_documents(documents: QuerySet[Document]) -> None:
         Tombstone.objects.bulk_create(graves, batch_size=500)
         for batch in batches(pks):
             Document.objects.filter(pk__in=batch).only("pk").delete()
+    if by_scope:
+        journal.empty_soon()

@@ -5,16 +5,14 @@ from typing import cast
 
 from django.db import transaction
 
-from context.conversations.models import Conversation
 from memory.characters.models import Character
 from memory.characters.services import SETTINGS, ensure_character, update_character
 from memory.characters.types import CharacterSettings
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
 from memory.relationships.services import follow_renaming
+from replies.characters.erasing import erase_character
 from replies.characters.types import CharacterValues
-from replies.events.log import blank
-from replies.events.models import Event
 from replies.pacing import options
 from replies.pacing.models import CharacterPacing, overrides_of
 
@@ -36,12 +34,9 @@ def patch_character(access: Access, character: Character, values: CharacterValue
         _set_pacing(character, values["pacing"], {} if values["pacing"] is None else overrides_of(character))
 
 
-@transaction.atomic
 def delete_character(access: Access, character: Character) -> None:
     access.require(Right.WRITE)
-    list(Conversation.objects.filter(character=character).select_for_update().order_by("pk").values("pk"))
-    blank(Event.objects.filter(workspace=character.workspace_id, character_ref=character.ref))
-    character.delete()
+    erase_character(character)
 
 
 def _update(access: Access, character: Character, values: Mapping[str, object]) -> None:

@@ -1,19 +1,22 @@
 """Receives a user's message: stores it, cancels the reply that it interrupts, and builds the context."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
 from context.conversations.meta import as_keys, meta_of
 from context.conversations.models import Message
-from context.conversations.services import Address
+from context.conversations.services import Address, lookup
 from context.messages.services import record_message
 from context.prompts.builder import Options, context_for_message
 from context.prompts.packer import Context
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
+from memory.core.db.conflicts import despite_erasure, is_duplicate
 from memory.core.priority import turn_priority
+from memory.search.staging import displace
 from replies.delivery.outbox import outbox_of
 from replies.drafting.services import start_draft
 from replies.turns.debounce import extend_turn
@@ -31,6 +34,19 @@ class Turn:
 
 @turn_priority()
 def receive_message(access: Access, address: Address, message: NewMessage) -> Turn:
+    """A message that meets an erasure is stored after it, as the first of a new user or conversation."""
+    attempt = partial(despite_erasure, partial(_receive, access, address, message))
+    try:
+        return attempt()
+    except IntegrityError as error:
+        if not (is_duplicate(error) and (ref := message.get("message_id"))):
+            raise
+    # An import that has not ended holds the same id. A live message wins.
+    displace(Message.with_unpublished.filter(conversation=lookup(access, address), ref=ref))
+    return attempt()
+
+
+def _receive(access: Access, address: Address, message: NewMessage) -> Turn:
     # A key that may only write can still post, but gets no context and may not ask for one.
     wanted = message.get("context", ContextValues() if Right.READ in access.rights else False)
     if wanted is not False:

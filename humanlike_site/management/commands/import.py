@@ -66,7 +66,7 @@ class Command(base.Command):
                 trial.options["dry_run"] = True
                 services.store(trial, content)
             if job.format == "card":
-                follows = {"character": trial.targets["characters"][0]}
+                follows = {"character": trial.report()["characters"][0]}
                 if any(job.format == "card" and job.targets == trial.targets for _path, job, *_ in checked):
                     raise CommandError(f"{path}: An earlier card is for '{follows['character']}' too.")
             checked.append((path, trial, job, content))

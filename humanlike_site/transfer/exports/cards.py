@@ -9,6 +9,7 @@ from humanlike_site.transfer.formats.lorebooks import SOURCE, entry_of
 from humanlike_site.transfer.imports.cards import book_of, settings_of
 from humanlike_site.transfer.imports.models import StoredCard
 from memory.characters.models import Character
+from memory.core.db.steps import giving_way, read_in_steps
 from memory.memories.models import Memory
 from memory.memories.services import memories_of
 
@@ -47,6 +48,8 @@ def _entries(character: Character, old: Card) -> list[dict[str, Any]]:
     lore = memories_of(character).filter(is_lore, kind=Memory.Kind.SELF).order_by("pk")
     written = [str(entry.get("content") or "") for entry in book_of(old).entries()]
     # An entry that nobody has edited gets its macros, its decorators and its place back.
-    places = {prompt_text(text, str(character)): place for place, text in enumerate(written)}
-    entries = sorted(map(entry_of, lore), key=lambda entry: places.get(entry["content"], len(written)))
+    places = {prompt_text(text, str(character)): place for place, text in enumerate(giving_way(written))}
+    entries = sorted(
+        map(entry_of, read_in_steps(lore)), key=lambda entry: places.get(entry["content"], len(written))
+    )
     return [e | {"content": written[places[e["content"]]]} if e["content"] in places else e for e in entries]

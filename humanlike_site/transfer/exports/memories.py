@@ -12,6 +12,7 @@ from context.conversations.models import Conversation
 from humanlike_site.transfer.formats.columns import EXACT, FIELDS, as_text
 from memory.core.api.fields import Time
 from memory.core.api.views import render
+from memory.core.db.steps import read_in_steps
 from memory.language.decoding import tidy
 from memory.memories.models import Memory
 from memory.memories.serializers import MemoryOut
@@ -36,7 +37,7 @@ def table(memories: QuerySet[Memory]) -> Iterator[bytes]:
 
 def _rows(memories: QuerySet[Memory]) -> Iterator[dict[str, Any]]:
     groups = dict(Conversation.objects.filter(pk__in=memories.values("group")).values_list("pk", "ref"))
-    for memory in memories.order_by("pk").prefetch_related("evidence").iterator(500):
+    for memory in read_in_steps(memories.order_by("pk").prefetch_related("evidence")):
         # A memory whose group has been erased stays a group's, and so out of direct conversations.
         group = groups.get(memory.group, f"erased-{memory.group}") if memory.group else None
         row = render(MemoryOut, memory) | {

@@ -8,12 +8,14 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from unfold import widgets
 
+from humanlike_site.transfer.imports.files import delete_upload
 from humanlike_site.transfer.imports.models import Upload
 from humanlike_site.transfer.imports.summary import summary
 from humanlike_site.transfer.imports.types import JobOptions
 from humanlike_site.transfer.imports.uploads import confirm_upload, start_upload
 from memory.characters.models import Character
 from memory.core.access.scoped_admin import ScopedAdmin, access_of
+from memory.core.errors import Problem
 from memory.language.zones import validate_zone
 from memory.refs import validate_ref
 
@@ -31,6 +33,12 @@ def _text(label: Any, help_text: Any, validator: Any = validate_ref) -> forms.Ch
     widget, validators = widgets.UnfoldAdminTextInputWidget, [validator] if validator else []
     return forms.CharField(
         label=label, help_text=help_text, required=False, max_length=200, widget=widget, validators=validators
+    )
+
+
+def _refused(problem: Problem) -> HttpResponse:
+    return HttpResponse(
+        problem.message, "text/plain; charset=utf-8", problem.reason.status, headers=problem.headers()
     )
 
 
@@ -113,13 +121,19 @@ class UploadAdmin(ScopedAdmin):
         access = access_of(request).within(obj.workspace_id)
         obj.pk = start_upload(access, file.name, file.read(), cast(JobOptions, options)).pk
 
+    def delete_model(self, request: HttpRequest, obj: Upload) -> None:
+        delete_upload(obj.pk)
+
     def response_add(self, request: HttpRequest, obj: Upload, post_url_continue: Any = None) -> HttpResponse:
         return HttpResponseRedirect(reverse("admin:humanlike_site_upload_change", args=[obj.pk]))
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        return self.changeform_view(
-            request, None, form_url, {"show_save_and_continue": False, "show_save_and_add_another": False}
-        )
+        buttons = {"show_save_and_continue": False, "show_save_and_add_another": False}
+        try:
+            # `changeform_view` would store the whole file in one transaction.
+            return cast(HttpResponse, self._changeform_view(request, None, form_url, buttons))
+        except Problem as problem:
+            return _refused(problem)
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         if not self.has_view_permission(request) or (
@@ -129,7 +143,10 @@ class UploadAdmin(ScopedAdmin):
         if (upload := self.get_object(request, object_id)) is None:
             raise Http404
         if request.method == "POST":
-            confirm_upload(access_of(request), upload)
+            try:
+                confirm_upload(access_of(request), upload)
+            except Problem as problem:
+                return _refused(problem)
             return HttpResponseRedirect(request.path)
         if "json" in request.GET:
             return JsonResponse({"state": upload.state, "percent": upload.percent})

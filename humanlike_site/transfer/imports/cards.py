@@ -14,8 +14,8 @@ from humanlike_site.transfer.imports.memories import write
 from humanlike_site.transfer.imports.models import StoredCard
 from memory.characters.models import Character
 from memory.core import limits
+from memory.core.db.steps import read_in_steps
 from memory.core.errors import Problem, Reason
-from memory.memories.facts import delete_memory
 from memory.memories.services import memories_of
 from replies.characters.services import patch_character
 from replies.characters.types import CharacterValues
@@ -52,11 +52,10 @@ def import_card(job: Job, card: Card) -> None:
     (job.added if not character.pk else job.unchanged if is_same else job.updated)["characters"] += 1
     card.note_unused(job.skipped)
     plan = Plan(job, character, _rows(job, book_of(card), values["name"] or character.ref, FROM_CARD))
-    dropped = []
     if replacing and character.pk:
         from_card = memories_of(character).filter(source=SOURCE, source_ref=FROM_CARD)
-        dropped = [memory for memory in from_card if memory.pk not in plan.matched]
-        job.updated["lorebook_entries"] += len(dropped)
+        plan.dropped = [memory for memory in read_in_steps(from_card) if memory.pk not in plan.matched]
+        job.updated["lorebook_entries"] += len(plan.dropped)
 
     def finish() -> None:
         if not is_same:
@@ -64,8 +63,6 @@ def import_card(job: Job, card: Card) -> None:
         picture = card.picture or (stored.picture if stored else b"")
         if not (stored and is_same) or replacing:
             StoredCard(character=plan.character, whole=card.whole, picture=picture).save()
-        for memory in dropped:
-            delete_memory(job.access, memory)
 
     write(job, [plan], finish)
 

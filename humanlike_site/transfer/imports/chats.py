@@ -1,17 +1,16 @@
 """A chat export becomes history, with its real dates."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
+from functools import partial
 
-from django.db import transaction
 from django.utils.translation import gettext_noop as _
 
-from context.conversations.models import Conversation, Message, Role
-from context.conversations.services import Address, lock_conversation, lookup, open_conversation
+from context.conversations.models import Role
+from context.conversations.services import Address, lock_or_create, lookup
 from context.messages.bulk import MessageBuilder
-from context.messages.transcript import new_document, place_message, remove_messages, store_messages
+from context.messages.staging import stage_messages, stage_removal
 from context.messages.types import HistoryOptions, PastMessage
 from humanlike_site.transfer.formats.chats import Chat, digest, id_from
 from humanlike_site.transfer.formats.times import in_zone
@@ -19,9 +18,10 @@ from humanlike_site.transfer.imports.job import Job
 from memory.characters.models import Character
 from memory.characters.services import ensure_scene
 from memory.core import limits
-from memory.core.db.queries import batches
+from memory.core.db.steps import giving_way
 from memory.core.errors import Problem, Reason
-from memory.search.staging import BATCH, Staging, staging
+from memory.core.times import EARLIEST_MESSAGE, check_past
+from memory.search.staging import staging
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,23 @@ def import_chats(job: Job, chats: Sequence[Chat]) -> None:
     ):
         names = list(dict.fromkeys(line.speaker or line.speaker_id for chat in chats for line in chat.lines))
         raise Problem.at("speaker", f"Nobody here is called '{speaker}'. It has: {', '.join(names[:10])}.")
-    plans = [plan for chat in chats if (plan := _plan(job, character, chat)).new or plan.gone]
-    if not job.dry_run:
+    planned: dict[Address, set[str]] = {}
+    plans = [plan for chat in chats if (plan := _plan(job, character, chat, planned)).new or plan.gone]
+    if plans and not job.dry_run:
         _write(job, plans)
+
+
+def users_in_chats(job: Job, chats: Sequence[Chat]) -> Iterator[tuple[str, str]]:
+    """Everyone whom the file quotes, chosen or not, each with the character that they would be stored under."""
+    played = {id_from(chat.character.speaker, "") for chat in chats if chat.character} or {""}
+    characters = {job.options["character"]} if "character" in job.options else played
+    users = {line.speaker_id for chat in chats for line in giving_way(chat.lines)}
+    users |= {job.options.get("user") or _nameless_user(chat) for chat in chats}
+    return ((character, user) for character in characters for user in users)
+
+
+def _nameless_user(chat: Chat) -> str:
+    return f"{chat.id.partition(':')[0]}:user"
 
 
 def _chosen(chats: list[Chat], wanted: str | None) -> list[Chat]:
@@ -67,13 +81,14 @@ def _chosen(chats: list[Chat], wanted: str | None) -> list[Chat]:
 
 def _called(chat: Chat, *names: str) -> str | None:
     wanted = {name.casefold().strip() for name in names if name}
-    found = (
-        n for n in chat.lines if {n.speaker.casefold(), n.speaker_id, n.speaker_id.partition(":")[2]} & wanted
-    )
-    return next((line.speaker_id for line in found), None)
+    for line in giving_way(chat.lines):
+        if {line.speaker.casefold(), line.speaker_id, line.speaker_id.partition(":")[2]} & wanted:
+            return line.speaker_id
+    return None
 
 
-def _plan(job: Job, character: Character, chat: Chat) -> _Plan:
+def _plan(job: Job, character: Character, chat: Chat, planned: dict[Address, set[str]]) -> _Plan:
+    """`planned` gathers the ids in each conversation, since a file may hold one chat twice."""
     own = (
         _called(chat, job.options.get("speaker", ""))
         or (chat.character and chat.character.speaker_id)
@@ -82,7 +97,7 @@ def _plan(job: Job, character: Character, chat: Chat) -> _Plan:
     users = list(dict.fromkeys(line.speaker_id for line in chat.lines if line.speaker_id != own))
     options: HistoryOptions = {"group": True}
     if not chat.is_group and len(users) <= 1:
-        user_id = job.options.get("user") or next(iter(users), f"{chat.id.partition(':')[0]}:user")
+        user_id = job.options.get("user") or next(iter(users), _nameless_user(chat))
         options = {"group": False, "user_id": user_id}
     elif "user" in job.options:
         raise Problem.at(
@@ -96,16 +111,20 @@ def _plan(job: Job, character: Character, chat: Chat) -> _Plan:
     # One file that is read in two ways makes two conversations.
     reading = "" if chat.is_group else ":group" if options["group"] else f":{digest(options['user_id'])[:6]}"
     address = Address(character.ref, job.options.get("conversation") or chat.id[:120] + reading)
+    job.watch.add_conversation(*address)
     known, sent = _known(job, address, options)
+    known = planned.setdefault(address, known)
     gone = (
         sorted(known - {line.id for line in chat.lines})
         if chat.ids_follow_text and address.conversation.startswith(chat.id)
         else []
     )
     new = []
-    for row in _rows(chat, own or "", options, job.zone(character)):
+    for row in giving_way(_rows(chat, own or "", options, job.zone(character))):
         # What the character sent here itself has another id in the export.
         if row["message_id"] not in known and not (row["role"] == Role.CHARACTER and row["text"] in sent):
+            if sent_at := row["sent_at"]:
+                check_past(sent_at, f"message {row['message_id']}", EARLIEST_MESSAGE)
             known.add(row["message_id"])
             new.append(row)
     if job.options.get("replace"):
@@ -132,7 +151,7 @@ def _known(job: Job, address: Address, options: HistoryOptions) -> tuple[set[str
 
 def _rows(chat: Chat, own: str, options: HistoryOptions, zone: tzinfo) -> list[PastMessage]:
     rows, at = [], next((line.at for line in chat.lines if line.at), None)
-    for line in chat.lines:
+    for line in giving_way(chat.lines):
         at = line.at or at
         row: PastMessage = {
             "message_id": line.id,
@@ -148,40 +167,18 @@ def _rows(chat: Chat, own: str, options: HistoryOptions, zone: tzinfo) -> list[P
 
 
 def _write(job: Job, plans: Sequence[_Plan]) -> None:
-    total = sum(len(plan.new) for plan in plans)
-    with transaction.atomic() if total <= BATCH else nullcontext(), staging() as staged:
-        written: list[tuple[Conversation, list[Message]]] = []
+    done, total = 0, sum(len(plan.new) for plan in plans)
+
+    def progress(count: int) -> None:
+        nonlocal done
+        job.progress(done := done + count, total)
+
+    with staging(job.access.workspace_id, job.watch) as staged:
+        scene = staged.step(partial(ensure_scene, job.access, job.options.get("scene")))
         for plan in plans:
-            written.append(_stage(job, plan, staged, sum(len(messages) for _c, messages in written), total))
-        with transaction.atomic():
-            for conversation, _messages in sorted(written, key=lambda pair: pair[0].pk):
-                lock_conversation(conversation)
-            for plan, (conversation, _messages) in zip(plans, written, strict=True):
-                for refs in batches(plan.gone):
-                    remove_messages(
-                        conversation, conversation.messages.filter(ref__in=refs, starts_turn=False)
-                    )
-            staged.publish()
-            for conversation, messages in written:
-                if messages:
-                    store_messages(conversation, messages)
-
-
-def _stage(
-    job: Job, plan: _Plan, staged: Staging, done: int, total: int
-) -> tuple[Conversation, list[Message]]:
-    conversation, _created = open_conversation(job.access, plan.address, plan.options)
-    builder = MessageBuilder(
-        job.access, conversation, plan.options, ensure_scene(job.access, job.options.get("scene"))
-    )
-    messages: list[Message] = []
-    for rows in batches(plan.new, BATCH):
-        batch = [builder.message(row, row["message_id"], new_document(row["text"]), "user") for row in rows]
-        for message in batch:
-            place_message(conversation, message)
-            message.document.scope_id = conversation.scope_id or 0
-        with transaction.atomic():
-            staged.add([message.document for message in batch])
-        messages += batch
-        job.progress(done + len(messages), total)
-    return conversation, messages
+            conversation, _new = staged.step(partial(lock_or_create, job.access, plan.address, plan.options))
+            builder = MessageBuilder(job.access, staged, conversation, plan.options, scene)
+            messages = (builder.message(row, row["message_id"]) for row in plan.new)
+            stage_messages(staged, conversation, messages, progress)
+            stage_removal(staged, conversation, plan.gone)
+        staged.publish()

@@ -12,6 +12,7 @@ from rest_framework import serializers
 from humanlike_site.transfer.formats.skipped import Skipped
 from humanlike_site.transfer.formats.times import DATE_ORDERS
 from humanlike_site.transfer.imports.types import JobOptions
+from memory.characters.erasures import ErasureWatch
 from memory.characters.models import Character
 from memory.core.access.rights import Access
 from memory.core.api.fields import Choice, Name, Ref, Zone
@@ -52,12 +53,13 @@ class Job:
     # Called with how many rows are written, and how many there are.
     progress: Callable[[int, int], None] = lambda done, total: None
     format: str = ""
-    # The ids of what it goes into.
-    targets: dict[str, list[str]] = field(default_factory=dict)
+    # The ids of what it goes into, in order.
+    targets: dict[str, dict[str, None]] = field(default_factory=dict)
     added: Counter[str] = field(default_factory=Counter)
     updated: Counter[str] = field(default_factory=Counter)
     unchanged: Counter[str] = field(default_factory=Counter)
     skipped: Skipped = field(default_factory=Skipped)
+    watch: ErasureWatch = field(default_factory=ErasureWatch)
 
     @property
     def dry_run(self) -> bool:
@@ -69,6 +71,7 @@ class Job:
             raise Problem.at("character", "Name the character that this file is for.")
         self.access.require_character(ref)
         self.note("characters", ref)
+        self.watch.add_character(ref)
         named = {"workspace_id": self.access.workspace_id, "ref": ref}
         return Character.objects.filter(**named).first() or Character(**named)
 
@@ -76,11 +79,12 @@ class Job:
         return ZoneInfo(self.options.get("timezone") or character.timezone)
 
     def note(self, kind: str, ref: str) -> None:
-        if ref not in self.targets.setdefault(kind, []):
-            self.targets[kind].append(ref)
+        self.targets.setdefault(kind, {})[ref] = None
 
     def report(self) -> dict[str, Any]:
         counts = {name: dict(+getattr(self, name)) for name in ("added", "updated", "unchanged")}
-        targets = {kind: self.targets.get(kind, []) for kind in ("characters", "conversations", "novels")}
+        targets = {
+            kind: list(self.targets.get(kind, ())) for kind in ("characters", "conversations", "novels")
+        }
         skipped = [asdict(skip) for skip in self.skipped.values()]
         return {"format": self.format, "dry_run": self.dry_run, **targets, **counts, "skipped": skipped}

@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from hashlib import blake2b
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
+from django.db.models import Q
 from django.utils.translation import gettext_noop as _
 
 from context.conversations.models import Conversation
@@ -16,13 +17,16 @@ from humanlike_site.transfer.formats.times import in_zone
 from humanlike_site.transfer.imports.job import Job
 from memory.characters.models import Character
 from memory.core.db.queries import batches
+from memory.core.db.steps import giving_way, read_in_steps
 from memory.core.errors import Problem, Reason
+from memory.core.times import check_past
 from memory.memories.models import Memory
 
 Values = dict[str, Any]
 WHOSE = ("kind", "person", "scene", "group")
 # They say where a memory came from, and a difference in them is no edit.
 _ORIGIN = ("id", "character", "created_at", "slot", "value", "source_ref", *WHOSE)
+_AT_ONCE = 100
 _DEFAULT_TRIGGERS = {"keys": [], "secondary": [], "logic": "AND_ANY", "case_sensitive": False, "depth": 2}
 
 
@@ -33,17 +37,20 @@ class Plan:
         self.job, self.character = job, character
         self.new: list[tuple[str, Values]] = []
         self.edits: list[tuple[Memory, Values]] = []
+        self.dropped: list[Memory] = []
         self.matched: set[int] = set()
         self._check_groups(rows)
         self._by_ref, self._by_identity = self._stored()
-        for key, row, values, candidates in self._with_candidates(list(self._keyed(rows))):
+        for key, row, values, candidates in giving_way(self._with_candidates(list(self._keyed(rows)))):
             if not (memory := self._match(values, candidates)):
+                _check_times(row, values)
                 self.new.append((key, values))
                 job.added[_noun(values)] += 1
                 self._check_for_public_copy(row, values)
             elif not (changes := _changes(memory, values)):
                 job.unchanged[_noun(values)] += 1
             elif job.options.get("replace"):
+                _check_times(row, changes)
                 self.edits.append((memory, changes))
                 job.updated[_noun(values)] += 1
             else:
@@ -68,6 +75,8 @@ class Plan:
 
     def _check_groups(self, rows: Sequence[Row]) -> None:
         named = {row.values["group"] for row in rows if "group" in row.values}
+        for ref in named:
+            self.job.watch.add_conversation(self.character.ref, ref)
         direct = Conversation.objects.filter(character=self.character.pk or 0, is_group=False)
         for refs in batches(sorted(named)):
             if found := direct.filter(ref__in=refs).first():
@@ -76,7 +85,9 @@ class Plan:
                 )
 
     def _stored(self) -> tuple[dict[str, int], dict[tuple[Any, ...], list[int]]]:
-        rows = Memory.objects.filter(character=self.character.pk or 0, document__staged=None).order_by("-pk")
+        # What a killed import of release 0.1.0 left behind has a mark, and no batch.
+        is_whole = Q(document__staged=None) | Q(batch__isnull=False)
+        rows = Memory.objects.filter(is_whole, character=self.character.pk or 0).order_by("-pk")
         groups = dict(
             Conversation.objects.filter(character=self.character.pk or 0, is_group=True).values_list(
                 "pk", "ref"
@@ -94,9 +105,9 @@ class Plan:
             "content",
             "triggers",
         )
-        for pk, ref, deleted, kind, person, scene, group, content, triggers in rows.values_list(
-            *columns
-        ).iterator():
+        for pk, ref, deleted, kind, person, scene, group, content, triggers in read_in_steps(
+            rows.values_list(*columns), 500
+        ):
             by_ref[ref] = pk
             if not deleted:
                 whose = dict(zip(WHOSE, (kind, person, scene, groups.get(group)), strict=True))
@@ -105,7 +116,7 @@ class Plan:
 
     def _keyed(self, rows: Sequence[Row]) -> Iterator[tuple[str, Row, Values]]:
         zone, seen, alike = self.job.zone(self.character), set(), Counter[str]()
-        for row in rows:
+        for row in giving_way(rows):
             values: Values = {
                 name: in_zone(v, zone) if isinstance(v, datetime) else v for name, v in row.values.items()
             }
@@ -123,15 +134,21 @@ class Plan:
         self, keyed: Sequence[tuple[str, Row, Values]]
     ) -> Iterator[tuple[str, Row, Values, list[Memory]]]:
         """Each row, with the stored memories that it may be, the likeliest first."""
-        for batch in batches(keyed):
-            wanted = [self._candidate_ids(key, values) for key, _, values in batch]
+        unmatched = {identity: ids.copy() for identity, ids in self._by_identity.items()}
+        for batch in batches(keyed, _AT_ONCE):
+            wanted = [self._candidate_ids(key, values, unmatched) for key, _, values in batch]
             stored = Memory.objects.select_related("person", "scene").in_bulk(set(chain(*wanted)))
             for entry, ids in zip(batch, wanted, strict=True):
                 yield *entry, [stored[pk] for pk in ids if pk in stored]
 
-    def _candidate_ids(self, key: str, values: Values) -> list[int]:
+    def _candidate_ids(self, key: str, values: Values, unmatched: Mapping[Any, list[int]]) -> list[int]:
         named = [self._by_ref.get(values.get("id", "")), self._by_ref.get(self.ref_of(key))]
-        return [*filter(None, named), *reversed(self._by_identity.get(_identity(values), []))]
+        alike = unmatched.get(_identity(values), [])
+        while alike and alike[-1] in self.matched:
+            alike.pop()
+        # The oldest first, and no more than the rows that are looked up together can use.
+        free = (pk for pk in reversed(alike) if pk not in self.matched)
+        return [*filter(None, named), *islice(free, _AT_ONCE)]
 
     def _match(self, values: Values, candidates: Sequence[Memory]) -> Memory | None:
         for memory in candidates:
@@ -146,6 +163,12 @@ class Plan:
                 self.matched.add(memory.pk)
                 return memory
         return None
+
+
+def _check_times(row: Row, values: Values) -> None:
+    for name, column in (("at", "interactionTime"), ("created_at", "createdAt")):
+        if name in values:
+            check_past(values[name], f"{row.where}, {column}")
 
 
 def _key(values: Values) -> str:

@@ -2,34 +2,42 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from functools import cache, partial
-from typing import cast
 
-from django.db import transaction
 from django.utils.translation import gettext_noop as _
 
-from context.conversations.services import Address, open_conversation
+from context.conversations.services import Address, lock_or_create
 from humanlike_site.transfer.formats.memory_rows import Row
+from humanlike_site.transfer.imports.edits import stage_deletion, stage_edit
 from humanlike_site.transfer.imports.job import Job
 from humanlike_site.transfer.imports.matching import WHOSE, Plan, Values
 from memory.characters.services import ensure_character, ensure_person, ensure_scene
-from memory.core.db.queries import batches
+from memory.core.db.steps import giving_way, portions
 from memory.core.errors import Problem
 from memory.history.models import Change
 from memory.history.recording import change_of
 from memory.memories.indexing import describe, home_of
 from memory.memories.models import Memory
-from memory.memories.services import edit_memory
-from memory.memories.types import MemoryValues
-from memory.search.models import Document, Staged
-from memory.search.scopes import ensure_scope, lock_memories
-from memory.search.staging import BATCH, Staging, discard, staging
+from memory.search.models import Document
+from memory.search.scopes import ensure_scope
+from memory.search.staging import Staging, discard, staging, without_batch
+
+# A memory is four wide rows.
+_AT_ONCE = 25
+
+
+def users_in_rows(job: Job, rows: Sequence[Row]) -> set[tuple[str, str]]:
+    """Each user, with the character that they would be stored under."""
+    return {
+        (job.options.get("character") or row.values.get("character", ""), user)
+        for row in giving_way(rows)
+        if (user := row.values.get("person") or job.options.get("user"))
+    }
 
 
 def import_memories(job: Job, rows: Sequence[Row]) -> None:
     by_character, has_users = defaultdict(list), any("person" in row.values for row in rows)
-    for row in rows:
+    for row in giving_way(rows):
         if "user" in job.options:
             row.values.setdefault("person", job.options["user"])
         if "scene" in job.options:
@@ -52,53 +60,49 @@ def import_memories(job: Job, rows: Sequence[Row]) -> None:
     write(job, [Plan(job, job.character(ref), theirs) for ref, theirs in by_character.items() if theirs])
 
 
-def write(job: Job, plans: Sequence[Plan], finish: Callable[[], None] = lambda: None) -> None:
-    """`finish` runs in the transaction that makes it all visible."""
+def write(job: Job, plans: Sequence[Plan], also: Callable[[], None] = lambda: None) -> None:
+    """`also` runs in the transaction that makes it all visible."""
     if job.dry_run:
         return
     done, total = 0, sum(len(plan.new) for plan in plans)
-    with transaction.atomic() if total <= BATCH else nullcontext(), staging() as staged:
+    with staging(job.access.workspace_id, job.watch) as staged:
         for plan in plans:
-            plan.character, _created = ensure_character(job.access, plan.character.ref)
+            plan.character, _created = staged.step(partial(ensure_character, job.access, plan.character.ref))
             stager = _Stager(plan, staged)
-            for rows in batches(plan.new, BATCH):
+            for rows in portions(plan.new, lambda row: 3 * len(str(row[1])), _AT_ONCE):
                 stager.add(rows)
                 job.progress(done := done + len(rows), total)
-        with transaction.atomic():
-            for plan in sorted(plans, key=lambda plan: plan.character.pk):
-                lock_memories(plan.character)
-                for memory, changes in plan.edits:
-                    edit_memory(job.access, memory, cast(MemoryValues, changes), "Imported.")
-            finish()
-            Memory.objects.filter(document__in=Staged.objects.filter(token=staged.token).values("pk")).update(
-                deleted=False
-            )
-            staged.publish()
+            for memory, changes in giving_way(plan.edits):
+                stage_edit(staged, job.access, memory, changes)
+            for memory in giving_way(plan.dropped):
+                stage_deletion(staged, job.access, memory)
+        staged.publish(also)
 
 
 class _Stager:
     def __init__(self, plan: Plan, staged: Staging) -> None:
         self.plan, self.staged, self.access = plan, staged, plan.job.access
-        self.person = cache(partial(ensure_person, self.access))
-        self.scene = cache(partial(ensure_scene, self.access))
-        self.scope = cache(partial(ensure_scope, plan.character))
-        self.group = cache(
-            lambda ref: (
-                open_conversation(self.access, Address(plan.character.ref, ref), {"group": True})[0].pk
-            )
-        )
+        self.person = cache(lambda ref: staged.step(partial(ensure_person, self.access, ref)))
+        self.scene = cache(lambda ref: ref and staged.step(partial(ensure_scene, self.access, ref)))
+        self.scope = cache(lambda *home: staged.step(partial(ensure_scope, plan.character, *home)))
+        self.group = cache(lambda ref: staged.step(partial(self._open_group, ref)))
 
     def add(self, rows: Sequence[tuple[str, Values]]) -> None:
-        memories = [self._memory(key, values) for key, values in rows]
-        changes = [change_of(self.access, memory, None, "Imported.") for memory in memories]
-        # An import of the same rows that was killed still holds their ids.
-        discard(Staged.objects.filter(document__memory__ref__in=[memory.ref for memory in memories]))
-        with transaction.atomic():
-            self.staged.add([memory.document for memory in memories])
+        memories = [self._memory(key, values) for key, values in giving_way(rows)]
+        changes = [change_of(self.access, memory, None, "Imported.") for memory in giving_way(memories)]
+        rivals = Memory.with_unpublished.filter(ref__in=[memory.ref for memory in memories])
+        discard(without_batch().filter(pk__in=rivals.values("document")))
+
+        def insert() -> None:
             for memory in memories:
-                memory.document_id, memory.deleted = memory.document.pk, True
+                memory.document = memory.document  # It has its primary key now.
             Memory.objects.bulk_create(memories)
             Change.objects.bulk_create(changes)
+
+        self.staged.add([memory.document for memory in memories], insert, rivals)
+
+    def _open_group(self, ref: str) -> int:
+        return lock_or_create(self.access, Address(self.plan.character.ref, ref), {"group": True})[0].pk
 
     def _memory(self, key: str, values: Values) -> Memory:
         own = {name: value for name, value in values.items() if name not in ("id", "character", *WHOSE[1:])}
@@ -108,7 +112,7 @@ class _Stager:
         memory.person = self.person(values["person"]) if "person" in values else None
         memory.scene = self.scene(values.get("scene"))
         memory.group = self.group(values["group"]) if "group" in values else 0
-        memory.stands_alone = True
+        memory.stands_alone, memory.batch = True, self.staged.batch.pk
         memory.document = Document(scope_id=self.scope(*home_of(memory)).pk)
         describe(memory.document, memory)
         return memory

@@ -37,6 +37,12 @@ class Upload(Scoped):
     state = models.CharField(_("state"), max_length=7, choices=State.choices, default=State.RUNNING)
     # While it is running: when a worker may take it on. One that has done so keeps pushing this ahead.
     due_at = models.DateTimeField(null=True, default=now)
+    # When it was sent or confirmed. Any later erasure of what it holds stops it.
+    queued_at = models.DateTimeField(null=True)
+    # The file's length, which shows whether all its parts are stored.
+    size = models.PositiveIntegerField(null=True)
+    # Once the file has been read: the hashes by which an erasure would name its users, as 64-bit integers.
+    subjects = models.BinaryField(null=True)
     attempts = models.PositiveSmallIntegerField(default=0)
     percent = models.PositiveSmallIntegerField(default=0)
     report = models.JSONField(default=dict)
@@ -52,10 +58,20 @@ class Upload(Scoped):
 
 
 class UploadedBytes(models.Model):
-    """Apart from its upload, whose every update SQLite would otherwise write with the whole file."""
+    """The start of a file. It is apart from its upload, whose every update SQLite would otherwise write with it."""
 
     upload = models.OneToOneField(Upload, models.CASCADE, primary_key=True, related_name="file")
     content = models.BinaryField()
 
     def __str__(self) -> str:
         return f"file {self.pk}"
+
+
+class UploadedPart(models.Model):
+    """The rest of a large file, in the order of the ids."""
+
+    upload = models.ForeignKey(Upload, models.CASCADE)
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"part {self.pk}"

@@ -1,10 +1,7 @@
 """The one way in for a file, from the command, the admin or the API."""
 
-import logging
 from pathlib import PurePath
 from typing import assert_never
-
-from django.db import IntegrityError
 
 from context.novels.manuscripts.parser import Manuscript
 from context.novels.manuscripts.services import check_replaceable, import_manuscript
@@ -15,15 +12,13 @@ from humanlike_site.transfer.formats.chats import id_from
 from humanlike_site.transfer.formats.detection import Chats, Content, Hints, Memories
 from humanlike_site.transfer.formats.lorebooks import Lorebook
 from humanlike_site.transfer.imports.cards import import_card, import_lorebook
-from humanlike_site.transfer.imports.chats import import_chats
+from humanlike_site.transfer.imports.chats import import_chats, users_in_chats
 from humanlike_site.transfer.imports.job import Job
-from humanlike_site.transfer.imports.memories import import_memories
+from humanlike_site.transfer.imports.memories import import_memories, users_in_rows
 from memory.core import limits
 from memory.core.access.models import Right
+from memory.core.db.steps import giving_way
 from memory.core.errors import Problem
-from memory.search.staging import CHANGED
-
-logger = logging.getLogger(__name__)
 
 
 def import_file(job: Job, raw: bytes) -> None:
@@ -37,25 +32,35 @@ def read(job: Job, raw: bytes) -> Content:
     return content
 
 
+def watch_users(job: Job, content: Content) -> None:
+    """Notes whose erasure must stop the import."""
+    if isinstance(content, Chats | Memories):
+        users = (
+            users_in_chats(job, content.chats)
+            if isinstance(content, Chats)
+            else users_in_rows(job, content.rows)
+        )
+        for character, user in giving_way(users):
+            job.watch.add_user(character, user)
+
+
 def store(job: Job, content: Content) -> None:
     """Everything is checked before anything is written, and all of it appears at once."""
-    try:
-        match content:
-            case Card():
-                import_card(job, content)
-            case Lorebook():
-                import_lorebook(job, content)
-            case Chats():
-                import_chats(job, content.chats)
-            case Memories():
-                import_memories(job, content.rows)
-            case Manuscript():
-                _import_manuscript(job, content)
-            case _:
-                assert_never(content)
-    except IntegrityError as error:
-        logger.warning("An import met another change: %s", type(error.__cause__).__name__)
-        raise CHANGED from None
+    watch_users(job, content)
+    job.watch.check(job.access.workspace_id)
+    match content:
+        case Card():
+            import_card(job, content)
+        case Lorebook():
+            import_lorebook(job, content)
+        case Chats():
+            import_chats(job, content.chats)
+        case Memories():
+            import_memories(job, content.rows)
+        case Manuscript():
+            _import_manuscript(job, content)
+        case _:
+            assert_never(content)
 
 
 def _import_manuscript(job: Job, manuscript: Manuscript) -> None:

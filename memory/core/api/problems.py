@@ -7,13 +7,14 @@ from traceback import walk_tb
 from typing import Any
 
 from django.core.exceptions import ObjectDoesNotExist, TooManyFieldsSent
-from django.db import InterfaceError, OperationalError
+from django.db import IntegrityError, InterfaceError, OperationalError
 from django.db.models import Model
 from django.db.models.fields.related_descriptors import ForwardManyToOneDescriptor
 from django.http import JsonResponse
 from rest_framework import exceptions
 from rest_framework.settings import api_settings
 
+from memory.core.db.conflicts import busy, is_deleted_row
 from memory.core.db.queries import advance
 from memory.core.errors import Problem, Reason
 
@@ -53,6 +54,9 @@ def as_problem(error: Exception) -> Problem | None:
         case ObjectDoesNotExist() if _was_deleted(error):
             logger.warning("A row was deleted while a request used it: %s", type(error).__qualname__)
             return Problem(Reason.NOT_FOUND, "What this request names was deleted while it ran.")
+        case IntegrityError() if is_deleted_row(error):
+            logger.warning("A request referred to a row that was erased meanwhile: %s", error)
+            return busy()
         case OperationalError() | InterfaceError() if not _is_bad_query(error):
             logger.error("The database is unavailable: %s", error)
             return Problem(Reason.UNAVAILABLE, "The database is unavailable. Try again.", retry_after=1)

@@ -1,0 +1,112 @@
+"""Writes imported messages unpublished, and arranges what must follow once they are shown."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from context.conversations.meta import next_turn_index
+from context.conversations.models import Conversation, Message, Method, Role
+from context.conversations.services import lock_if_exists
+from context.extraction.llm.cursors import mark_unread
+from context.messages.removal import drop_messages, renumber
+from context.messages.transcript import place_message
+from memory.core import jobs
+from memory.core.db.queries import batches
+from memory.core.db.steps import portions
+from memory.search.follow_ups import follow_up
+from memory.search.staging import Staging
+
+
+def stage_messages(
+    staged: Staging,
+    conversation: Conversation,
+    messages: Iterable[Message],
+    progress: Callable[[int], None] = lambda count: None,
+) -> None:
+    """Each has a `new_document`. `progress` is told how many more have been written."""
+    written: list[tuple[int, datetime, bool]] = []
+    previous = None
+    for portion in portions(messages, lambda message: len(message.text)):
+        for message in portion:
+            place_message(conversation, message)
+            message.batch, message.document.scope_id = staged.batch.pk, conversation.scope_id or 0
+            # Until it is published, the sweeper's search for unread messages must not have to pass over it.
+            message.awaits_extraction, message.extracted_with = False, Method.MEANING
+            if message.role == Role.USER:
+                gap = conversation.character.sitting_gap_seconds
+                message.turn_index, previous = next_turn_index(previous, message.sent_at, gap), message
+        refs = [message.ref for message in portion]
+        rivals = Message.with_unpublished.filter(conversation=conversation, ref__in=refs)
+        staged.add([message.document for message in portion], partial(_insert, portion), rivals)
+        written += [(message.pk, message.sent_at, message.role == Role.USER) for message in portion]
+        progress(len(portion))
+    if not written:
+        return
+    from_users = [(pk, at) for pk, at, is_users in written if is_users]
+    staged.then(
+        count_messages,
+        conversation=conversation.pk,
+        from_users=len(from_users),
+        first_unread=from_users[0][0] if from_users else None,
+        latest=max(at for _, at, _ in written).isoformat(),
+    )
+    if from_users:
+        _renumber_later(staged, conversation, min(at for _, at in from_users))
+    if conversation.character.extract_memories:
+        for ids in batches([pk for pk, _, _ in written], 200):
+            staged.then(extract_messages, last=True, conversation=conversation.pk, ids=ids)
+
+
+def stage_removal(staged: Staging, conversation: Conversation, refs: Sequence[str]) -> None:
+    """Only messages that were imported are removed."""
+    found: list[tuple[int, datetime]] = []
+    for some in batches(refs):
+        found += conversation.messages.filter(ref__in=some, starts_turn=False).values_list("pk", "sent_at")
+    # Few at a time, since each may take facts with it.
+    for ids in batches([pk for pk, _ in found], 10):
+        staged.then(remove_imported_messages, conversation=conversation.pk, ids=ids)
+    if found:
+        _renumber_later(staged, conversation, min(at for _, at in found))
+
+
+@follow_up
+def count_messages(conversation: int, from_users: int, first_unread: int | None, latest: str) -> None:
+    if locked := lock_if_exists(conversation):
+        at = datetime.fromisoformat(latest)
+        locked.last_at = max(at, locked.last_at or at)
+        locked.user_messages += from_users
+        locked.save(update_fields=["last_at", "user_messages"])
+        if first_unread:
+            mark_unread(locked, first_unread)
+
+
+@follow_up
+def number_turns(conversation: int, at: str, after: int) -> dict[str, Any] | None:
+    locked = lock_if_exists(conversation)
+    if locked and (place := renumber(locked, (datetime.fromisoformat(at), after))):
+        return {"conversation": conversation, "at": place[0].isoformat(), "after": place[1]}
+    return None
+
+
+@follow_up
+def extract_messages(conversation: int, ids: list[int]) -> None:
+    if lock_if_exists(conversation):
+        Message.objects.filter(pk__in=ids).update(awaits_extraction=True, extracted_with=Method.RULES)
+        jobs.enqueue("context.extract", conversation, expires=2)
+
+
+@follow_up
+def remove_imported_messages(conversation: int, ids: list[int]) -> None:
+    if locked := lock_if_exists(conversation):
+        drop_messages(locked, ids)
+
+
+def _renumber_later(staged: Staging, conversation: Conversation, since: datetime) -> None:
+    staged.then(number_turns, last=True, conversation=conversation.pk, at=since.isoformat(), after=0)
+
+
+def _insert(messages: Sequence[Message]) -> None:
+    for message in messages:
+        message.document = message.document  # It has its primary key now.
+    Message.objects.bulk_create(messages)
