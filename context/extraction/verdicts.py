@@ -98,6 +98,8 @@ def _doubt(text: str, label: str, is_answer: bool) -> float:
         return 0.5 if _PLEASANTRY.match(text) else 0.15 if label == "feeling" else 0
     if label == "request" and size_of(text) >= 2:
         return -0.1 if _PROHIBITION.search(text) else 0
+    if label == "health" and _ALLERGY.search(text):
+        return -0.1  # To miss one costs far more than to keep a joke.
     if label == "moved" and _NOW_HOME.search(text):
         return -0.3
     if _REPORTING.search(text) or (size_of(text) < 2 and label not in NEWS):
