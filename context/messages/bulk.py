@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from hashlib import blake2b
 
@@ -43,10 +44,15 @@ class Imported:
     skipped: int
 
 
-def import_history(access: Access, address: Address, history: History) -> Imported:
-    """All or nothing. Messages that are already there are skipped."""
+def import_history(
+    access: Access, address: Address, history: History, since: datetime | None = None
+) -> Imported:
+    """All or nothing. Messages that are already there are skipped.
+
+    An erasure of its user, conversation or character stops it. `since` is when it began to wait, if it has.
+    """
     access.require(Right.WRITE)
-    watch, refs = ErasureWatch(), _refs(history["messages"])
+    watch, refs = ErasureWatch(since), _refs(history["messages"])
     watch.add_character(address.character)
     watch.add_conversation(*address)
     for _ in range(_ATTEMPTS):

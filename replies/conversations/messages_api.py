@@ -9,6 +9,7 @@ from context.messages.serializers import HistoryIn, HistoryOut, MessageEdit, Mes
 from context.messages.services import find_message
 from context.messages.types import History
 from memory.core.access.models import Right
+from memory.core.api.arrival import arrived_at
 from memory.core.api.serializers import PageQuery
 from memory.core.api.views import list_of, operation, render
 from replies.conversations.messages import edit_message, unsend_message
@@ -92,5 +93,5 @@ class HistoryView(ConversationBaseView):
     )
     def post(self, request: Request, **path: str) -> Response:
         """Adds past messages, all or nothing. It is repeatable, and causes no replies or events."""
-        imported = import_history(self.access, self.address, cast(History, self.body))
+        imported = import_history(self.access, self.address, cast(History, self.body), arrived_at(request))
         return Response(render(HistoryOut, imported), status=201 if imported.added else 200)

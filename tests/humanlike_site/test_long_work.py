@@ -2,6 +2,7 @@
 
 import random
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
@@ -10,10 +11,12 @@ import pytest
 from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import IntegrityError, connection
+from django.test import Client
 from django.utils import timezone
 
 from context.conversations.models import Conversation, Message
 from context.messages import bulk
+from humanlike_site.server.handler import ARRIVED
 from humanlike_site.transfer.imports import files, uploads
 from humanlike_site.transfer.imports.job import Job
 from humanlike_site.transfer.imports.models import Upload, UploadedPart
@@ -221,6 +224,17 @@ class TestErasureWins:
         assert not Document.objects.exists()
         assert not Conversation.objects.exists()
         assert api.chat().history(history(2))["added"] == 2
+
+    def test_over_a_request_that_waited_for_a_thread(self, api, chat):
+        chat.say("Hello")
+        waiting = Client(headers=api.headers, **{ARRIVED: time.perf_counter() - 60})
+        api.delete("/api/v1/users/u1")
+        for path, body in (
+            (f"{chat.path}/history", {"user_id": "u1", "messages": history(1)}),
+            ("/api/v1/imports?character=mira", [{"content": "Keeps bees", "userId": "u1"}]),
+        ):
+            assert "erased" in waiting.post(path, body, "application/json").json()["message"]
+        assert not Person.objects.exists()
 
     def test_over_an_import_that_has_not_reached_the_user(self, api, access):
         api.chat(user="zorblat").say("Hello")

@@ -85,6 +85,7 @@ class UploadForm(forms.ModelForm):
 @admin.register(Upload)
 class UploadAdmin(ScopedAdmin):
     operable = False  # An agent cannot choose a file, and has the API for this.
+    deletes_in_steps = True
     form = UploadForm
     list_display = ["name", "state", "actor", "workspace", "created_at"]
     list_select_related = ["workspace"]

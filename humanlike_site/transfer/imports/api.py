@@ -8,8 +8,10 @@ from humanlike_site.transfer.imports.job import ImportOptions, Job
 from humanlike_site.transfer.imports.services import import_file
 from humanlike_site.transfer.imports.summary import FORMATS
 from humanlike_site.transfer.imports.types import JobOptions
+from memory.characters.erasures import ErasureWatch
 from memory.core import limits
 from memory.core.access.models import Right
+from memory.core.api.arrival import arrived_at
 from memory.core.api.fields import Name
 from memory.core.api.views import View, operation
 from memory.core.errors import Problem, Reason
@@ -53,6 +55,7 @@ class ImportsView(View):
         if request.content_type.startswith("multipart/"):
             message = "Send the file itself as the body, as curl does with --data-binary @FILE."
             raise Problem(Reason.UNSUPPORTED_MEDIA_TYPE, message)
-        job = Job(self.access, self.query.pop("name", ""), cast(JobOptions, self.query))
+        watch = ErasureWatch(arrived_at(request))
+        job = Job(self.access, self.query.pop("name", ""), cast(JobOptions, self.query), watch=watch)
         import_file(job, request.stream.read(limits.FILE_BYTES + 1) if request.stream else b"")
         return Response(job.report(), status=201 if +job.added and not job.dry_run else 200)
