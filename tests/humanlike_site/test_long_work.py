@@ -198,6 +198,10 @@ class TestAllOrNothing:
             import_file(Job(access, "", {"character": "mira"}, rival), table(60))
         assert Memory.with_unpublished.count() == Memory.objects.count() == 60
 
+    def test_a_value_that_reads_as_nothing_is_named(self, api):
+        refused = api.upload([{"content": "Keeps bees", "inheritable": "\x00"}], 400, character="mira")
+        assert "item 1, inheritable" in refused["message"]
+
     def test_a_broken_constraint_is_not_blamed_on_another_writer(self, access, monkeypatch):
         monkeypatch.setattr(
             "humanlike_site.transfer.imports.memories.describe", lambda document, memory: None

@@ -120,6 +120,12 @@ class Plan:
             values: Values = {
                 name: in_zone(v, zone) if isinstance(v, datetime) else v for name, v in row.values.items()
             }
+            for name, value in values.items():
+                # A blank cell is left out earlier. This one holds something, such as a NUL, that reads as nothing.
+                if value is None and name != "expires_at":
+                    raise Problem.at(
+                        f"{row.where}, {name}", "Has no readable value. Fill it in, or clear it."
+                    )
             if "triggers" in values:
                 values["triggers"] = _without_defaults(values["triggers"])
             if (whole := repr(sorted(values.items()))) in seen:
