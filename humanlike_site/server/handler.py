@@ -19,11 +19,13 @@ from django.core.handlers.asgi import ASGIHandler
 from django.core.handlers.base import BaseHandler
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.urls import Resolver404, resolve
+from django.utils import timezone
 
 from humanlike_site.server.bodies import Body, limit_for
 from humanlike_site.server.connection_limits import hold
 from humanlike_site.server.lanes import lane_for
 from humanlike_site.server.notifications import notify_change
+from memory.characters.erasures import requested_at
 from memory.core import metrics
 from memory.core.api.asgi import problem_from, send_problem
 from memory.core.errors import Problem
@@ -39,6 +41,7 @@ class Handler(ASGIHandler):
         self._synchronous.load_middleware()
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        requested_at.set(timezone.now())
         async with AsyncExitStack() as held:
             try:
                 _check_head(scope)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import Any, Self, TypeVar
 
 from humanlike_site.server.places import Places
@@ -31,7 +32,9 @@ class Lane:
             yield self
 
     async def run(self, function: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
+        return await asyncio.get_running_loop().run_in_executor(
+            self._threads, copy_context().run, function, *arguments
+        )
 
 
 # Past its places, a request would be answered long after its client had given up.

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
+from tests import samples
 from tests.clients import steady
 from tests.service import PATIENCE, Service, altered, receive_until, until
 
@@ -18,6 +19,7 @@ from humanlike_site import urls
 from humanlike_site.transfer.imports.api import ImportsView
 
 def held_back(view, request, post=ImportsView.post):
+    pathlib.Path("waiting").touch()
     while not pathlib.Path("go").exists():
         time.sleep(0.02)
     return post(view, request)
@@ -75,6 +77,20 @@ def test_imports_hold_up_nothing_else_and_their_queue_is_bounded(busy):
         finally:
             (busy.home / "go").touch()
     assert sum(future.result().is_success for future in sent) == 16
+
+
+def test_erasure_wins_over_an_import_that_waits_for_a_thread(busy):
+    api = busy.api()
+    (busy.home / "go").unlink(missing_ok=True)
+    (busy.home / "waiting").unlink(missing_ok=True)
+    api.chat("gone", user="gone").say("Hello")
+    chat = samples.json_lines([{"name": "Al", "is_user": True, "send_date": 10**9, "mes": "Hi"}])
+    with ThreadPoolExecutor(1) as thread:
+        importing = thread.submit(api.upload, chat, 409, character="mira", user="gone")
+        until((busy.home / "waiting").exists)
+        api.delete("/api/v1/users/gone")
+        (busy.home / "go").touch()
+    assert "erased" in importing.result()["message"]
 
 
 def test_hundreds_of_streams_hold_up_nothing_and_end_with_their_clients(busy):
