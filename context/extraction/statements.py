@@ -31,6 +31,7 @@ _QUESTION = regex.compile(r"(?r)(?:[?？][^\p{L}\p{N}?？]{0,20}|吗\W{0,20})$")
 _BEFORE_A_QUESTION = regex.compile(
     r"(?i)^(?!\W*(?:do|did|does|am|is|are|would|should|could|can|will|what|where|who|why|how|have)\b).*(?=[,，])"
 )
+_ASKS_TOO = regex.compile(r"高寿|多大|几岁|什么|哪|吗|呢")
 _SUPPOSED = regex.compile(
     r"(?i)^\W*(?:(?:and|but|so|like|ok|honestly)\W+)*"
     r"(?:(?:what )?if|imagine|suppose|let'?s (?:say|pretend)|i wish)\b|^\W*我?(?:如果|要是|假如|假设|万一)"
@@ -115,7 +116,9 @@ def questions(text: str) -> list[Statement]:
         if _QUESTION.search(sentence.text):
             lead = _BEFORE_A_QUESTION.match(sentence.text)
             question = sentence.part(lead.end(), len(sentence.text)) if lead else sentence
-            found.append(question if size_of(question.text) >= 3 else sentence)
+            # "您今年高寿，住在哪里？" asks two things.
+            is_whole = size_of(question.text) < 3 or (lead and _ASKS_TOO.search(lead[0]))
+            found.append(sentence if is_whole else question)
     return [question for question in found if size_of(question.text) <= _LONGEST]
 
 

@@ -103,6 +103,10 @@ def roles_in(text: str) -> set[str]:
     return {_role(name) for found in _FIRST_ROLE.finditer(text) for name in found.captures("role")}
 
 
+def roles_as_written(text: str) -> list[str]:
+    return [found[0] for found in _FIRST_ROLE.finditer(text)]
+
+
 def spellings_of(word: str) -> list[str]:
     """A role goes by several names."""
     return [word, *(name for name, role in _ROLES.items() if role == word)]

@@ -23,7 +23,7 @@ from context.extraction.statements import (
     size_of,
     statements,
 )
-from context.extraction.subjects import content_words, last_person_in, subject_of
+from context.extraction.subjects import content_words, last_person_in, roles_as_written, roles_in, subject_of
 from context.extraction.verdicts import LEANS, has_subject, is_about_another, label_within, verdict_on
 from context.extraction.wording import dated, new_fact, noted, type_of, with_slot
 from memory.language.scripts import is_chinese
@@ -52,6 +52,9 @@ _FILLER = regex.compile(
     r"(?i)^(?:(?:and|but|so|also|oh|anyways?|um+|uh+|well|ok|okay|yeah|btw|then|by the way|you know)\b[\s,!]*"
     r"|(?:对了|然后|另外|而且|不过|但是|所以|还有就是|就是说|那个|嗯|哦)[\s，,]*)+"
 )
+_ASKS_A_NAME = regex.compile(r"(?i)\b(?:name|called)\b|叫[什啥]|名字")
+_YES_OR_NO = regex.compile(r"(?i)^\W*(?:yes|yeah|yep|no|nope)\b")
+_ANOTHER = regex.compile(r"(?i)\b(?:he|she|him|her|his)\b|(?<!其)[他她](?!们)")
 _YOURS = regex.compile(r"(?i)\b(?:your|ur) \w+")
 
 
@@ -155,6 +158,10 @@ class _UserMessage:
             # What comes after a question need not be its answer, or need it.
             if size_of(statement.text) <= 3 or whole.certainty < min(answer.certainty, 0.85):
                 whole = _Judged(statement, *answer, question)
+            elif _YES_OR_NO.match(statement.text) or (
+                size_of(statement.text) <= 5 and statement.text[0].isdigit()
+            ):
+                whole = replace(whole, question=question)
         is_long = size_of(statement.text) > _LONGEST_ANSWER
         if not is_long and sum(odds[label] for label in _NOT_MEANT) >= _SURELY_NOT_MEANT:
             return [whole]
@@ -182,9 +189,12 @@ class _UserMessage:
         before = safe_to_cut(self.before[0].text, self.redact) if self.before else ""
         if not before or self.before[0].role != Role.CHARACTER or not (asked := questions(before)):
             return ""
-        # "When is it?" is about whatever of the user's was named last.
-        about = [] if content_words(asked[-1].text) else _YOURS.findall(before[: asked[-1].start])
-        return f"{about[-1]}… {asked[-1].text}" if about else asked[-1].text
+        # "When is it?" is about whatever of the user's was named last, and "what's the name?" about whoever.
+        question, lead = asked[-1].text, before[: asked[-1].start]
+        about = [] if content_words(question) else _YOURS.findall(lead)
+        if not about and _ASKS_A_NAME.search(question) and not roles_in(question):
+            about = roles_as_written(lead[-_NEARBY:])
+        return f"{about[-1]}… {question}" if about else question
 
     def _kept(self, judged: list[_Judged]) -> list[_Judged]:
         """A statement that goes on from a kept one, such as "she is 90", joins it."""
@@ -218,20 +228,23 @@ class _UserMessage:
         fact = dated(new_fact(judged.label, wording, quote, round(judged.certainty, 2)), self.today)
         if judged.question:
             return Finding(with_slot(noted(fact, judged.question, "asked: ", "问：")), [self.before[0]])
-        if not LEANS.match(quote) or not is_about_another(quote) or subject_of(quote).role:
+        leads = LEANS.match(quote) and is_about_another(quote)
+        if not (leads or _ANOTHER.search(quote)) or subject_of(quote).role:
             return Finding(with_slot(fact))
         # A fact about "her" is only worth keeping if we can say who she is.
         person, source = self._person_before(judged.statement)
         if not person:
-            return Finding(with_slot(fact)) if judged.label in NEWS else None
-        if judged.label in ("people", "pet"):
+            is_theirs = leads or judged.label in ("people", "partner")
+            return None if is_theirs and judged.label not in NEWS else Finding(with_slot(fact))
+        if leads and judged.label in ("people", "pet"):
             label = "pet" if subject_of(person).is_pet else "people"
             fact = replace(fact, label=label, type=TYPES[label])
         return Finding(with_slot(noted(fact, person)), source)
 
     def _person_before(self, statement: Statement) -> tuple[str, list[Message]]:
         """And the earlier message that names them, if this one does not."""
-        if person := last_person_in(self.text[max(statement.start - _NEARBY, 0) : statement.start]):
+        lead = self.text[max(statement.start - _NEARBY, 0) : statement.start]
+        if person := last_person_in(lead) or next(reversed(roles_as_written(lead)), ""):
             return person, []
         for said in self.before[:6] if statement.start < _NEARBY else ():
             if said.role == Role.USER and (

@@ -22,6 +22,11 @@ _PROHIBITION = regex.compile(
 )
 # All that is left of a sentence once its quotation is taken out.
 _REPORTING = regex.compile(r"(?i)(?:\b(?:said|says|goes|wrote|asked|told me)|[说讲问喊])\W*$")
+# A supposition or another's words, further into a statement.
+_NOT_SO = regex.compile(
+    r"(?i)\bif i (?:had|were|hadn[’']?t)\b|\b(?:he|she)(?:[’']?s| is| was) (?:always )?like,? i\b"
+    r"|(?:假如|如果|要是)我当[年初]|跟我[说讲][，,：].{0,4}我"
+)
 _ALLERGY = regex.compile(r"(?i)\bal+erg|intoleran|过敏|過敏|不耐")
 _I = regex.compile(r"(?i)\b(?:i|i'?m|i'?ve|me|we|my (?:fav|best|own)\w*)\b|我")
 _CLAUSE_END, _OWN_CLAUSE = regex.compile(r"[,，]"), regex.compile(r"(?i)[,，] ?(?:\w+ )?(?:i\b|我)")
@@ -98,6 +103,8 @@ def _doubt(text: str, label: str, is_answer: bool) -> float:
         return 0.5 if _PLEASANTRY.match(text) else 0.15 if label == "feeling" else 0
     if label == "request" and size_of(text) >= 2:
         return -0.1 if _PROHIBITION.search(text) else 0
+    if _NOT_SO.search(text):
+        return 0.3
     if label == "health" and _ALLERGY.search(text):
         return -0.1  # To miss one costs far more than to keep a joke.
     if label == "moved" and _NOW_HOME.search(text):

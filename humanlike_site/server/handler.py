@@ -19,19 +19,15 @@ from django.core.handlers.asgi import ASGIHandler
 from django.core.handlers.base import BaseHandler
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.urls import Resolver404, resolve
-from django.utils import timezone
 
 from humanlike_site.server.bodies import Body, limit_for
 from humanlike_site.server.connection_limits import hold
 from humanlike_site.server.lanes import lane_for
 from humanlike_site.server.notifications import notify_change
-from memory.characters.erasures import requested_at
 from memory.core import metrics
+from memory.core.api.arrival import ARRIVED
 from memory.core.api.asgi import problem_from, send_problem
 from memory.core.errors import Problem
-
-# The key, in a request's META, of the time before it waited for a thread.
-ARRIVED = "humanlike.arrived"
 
 
 class Handler(ASGIHandler):
@@ -41,7 +37,7 @@ class Handler(ASGIHandler):
         self._synchronous.load_middleware()
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        requested_at.set(timezone.now())
+        arrived = time.perf_counter()
         async with AsyncExitStack() as held:
             try:
                 _check_head(scope)
@@ -55,7 +51,7 @@ class Handler(ASGIHandler):
                 size = body.seek(0, SEEK_END)
                 # The place is kept until the answer is sent, which bounds the memory that slow readers take.
                 lane = held.enter_context(lane_for(scope, size).place_for(scope))
-                response = await lane.run(self._respond, scope, body, size, time.perf_counter())
+                response = await lane.run(self._respond, scope, body, size, arrived)
             except RequestAborted:
                 return
             except (Problem, OSError) as error:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
 from typing import Any, Self, TypeVar
 
 from humanlike_site.server.places import Places
@@ -32,9 +31,7 @@ class Lane:
             yield self
 
     async def run(self, function: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.get_running_loop().run_in_executor(
-            self._threads, copy_context().run, function, *arguments
-        )
+        return await asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
 
 
 # Past its places, a request would be answered long after its client had given up.
@@ -42,6 +39,8 @@ _health = Lane("health", threads=1, places=400)
 _turns = Lane("turns", threads=4, places=2000)
 _pages = Lane("pages", threads=3, places=400)
 _work = Lane("work", threads=2, places=200)
+# Apart from imports, which an erasure may have to stop.
+_erasures = Lane("erasures", threads=2, places=200)
 _files = Lane("files", threads=2, places=32)
 
 
@@ -51,6 +50,8 @@ def lane_for(scope: Scope, body_bytes: int) -> Lane:
         return _health
     if body_bytes > _LARGE_BYTES or _EXPORT.fullmatch(path):
         return _files
-    if _WORK.fullmatch(path) or (scope["method"] == "DELETE" and _ERASURE.fullmatch(path)):
+    if scope["method"] == "DELETE" and _ERASURE.fullmatch(path):
+        return _erasures
+    if _WORK.fullmatch(path):
         return _work
     return _turns if path.startswith("/api/") and path != "/api/v1/status" else _pages

@@ -1,7 +1,6 @@
 """Erasure wins over an import: each erasure is announced, and an import stops if one names what it holds."""
 
 from collections.abc import Iterable
-from contextvars import ContextVar
 from datetime import datetime, timedelta
 from hashlib import blake2b
 
@@ -11,8 +10,6 @@ from memory.core.errors import Problem, Reason
 
 # Longer than any import waits or runs.
 _KEPT_FOR = timedelta(days=7)
-# When the current request reached the server. It may since have waited long for a thread.
-requested_at: ContextVar[datetime | None] = ContextVar("requested_at", default=None)
 
 
 def user_subjects(user: str, characters: Iterable[str] | None) -> set[int]:
@@ -43,10 +40,9 @@ class Erased(Problem):
 
 
 class ErasureWatch:
-    """What one import holds. It heeds the erasures after `since`, which is by default when its request arrived."""
+    """What one import holds. It heeds the erasures after `since`, which is by default the present."""
 
     def __init__(self, since: datetime | None = None) -> None:
-        since = since or requested_at.get()
         earlier = Erasure.objects.filter(at__lte=since) if since else Erasure.objects.all()
         self._after = earlier.order_by("-pk").values_list("pk", flat=True).first() or 0
         self.subjects: dict[int, str] = {}

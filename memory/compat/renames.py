@@ -233,7 +233,7 @@ NAMES = {
     "context.novels.changes": {"Values": "context.novels.types:NovelValues", "lock": "lock_novel"},
     "context.writing.gathering": {"Scene": "WritingPosition"},
     "humanlike_site.exporting.admin": {"ExportableCharacterAdmin": "CharacterAdmin"},
-    "humanlike_site.monitoring.middleware": {"ARRIVED": "humanlike_site.server.handler:ARRIVED"},
+    "humanlike_site.monitoring.middleware": {"ARRIVED": "memory.core.api.arrival:ARRIVED"},
     "humanlike_site.sealing": {"Sealed": "EncryptedSerializer"},
     "humanlike_site.telegram.hearing": {"Hearing": "Inbound"},
     "humanlike_site.telegram.service": {"Service": "ApiClient"},

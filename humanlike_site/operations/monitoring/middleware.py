@@ -5,8 +5,8 @@ from asgiref.sync import iscoroutinefunction
 from django.http import HttpRequest, HttpResponse
 from django.utils.decorators import sync_and_async_middleware
 
-from humanlike_site.server.handler import ARRIVED
 from memory.core import metrics
+from memory.core.api.arrival import ARRIVED
 
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
 
