@@ -33,6 +33,7 @@ def sweep(now: datetime) -> None:
 def resume(alone: bool) -> None:
     """At start-up: set the alarms again. A process that runs alone also knows that every lease is dead."""
     if alone:
+        alarms.keep_in_this_process()
         free_leases()
         slots.free_all()
         Webhook.objects.update(lease_until=None)

@@ -37,6 +37,7 @@ _CATCH_UP = 300
 _LETTER = regex.compile(r"\p{L}")
 _WORKSPACE = "conversation__character__workspace"
 _MOST_SWEPT = 200
+_swept_to = [0]
 # The conversations that this process has yet to read. One thread reads them, so that the others are left to turns.
 _queue: deque[int] = deque()
 _reading = threading.Lock()
@@ -68,6 +69,7 @@ def extract(conversation_id: int) -> None:
 
 def extract_in_turns(conversation_ids: Sequence[int]) -> None:
     """Reads a few messages of each conversation at a time, so that a long history holds up no live chat."""
+    backlog.embed_batch()  # New messages are cheaper to embed together, and their vectors are then at hand.
     _queue.extendleft(set(conversation_ids).difference(_queue.copy()))
     while _queue and _reading.acquire(blocking=False):
         try:
@@ -89,8 +91,13 @@ def request_extraction(message_ids: Sequence[int]) -> None:
 
 def sweep(now: datetime) -> None:
     catch_up()
-    waiting = Message.objects.filter(awaits_extraction=True).values_list("conversation", flat=True).distinct()
-    if ids := list(waiting[:_MOST_SWEPT]):
+    waiting = Message.objects.filter(awaits_extraction=True, conversation__gt=_swept_to[0]).order_by(
+        "conversation"
+    )
+    ids = list(waiting.values_list("conversation", flat=True).distinct()[:_MOST_SWEPT])
+    # It goes on from here next time, so that every conversation gets its turn however many wait.
+    _swept_to[0] = ids[-1] if len(ids) == _MOST_SWEPT else 0
+    if ids:
         jobs.enqueue("context.extract", *ids, expires=2)
 
 

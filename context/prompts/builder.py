@@ -34,6 +34,7 @@ from memory.search.ranking import Hit, Ranking
 
 _MOST_RECENT = 400
 _MOST_LORE = 60
+_LONG_HISTORY = 500
 _MOST_IN_A_BURST = 5
 
 
@@ -49,8 +50,9 @@ class Options:
 def context_for_message(access: Access, message: Message, meta: Meta | None, options: Options) -> Context:
     access.require(Right.READ)
     assert message.author
-    # The search most often wants this very text, and the backlog always does.
-    embedding = get_backend(message.text).embed_ahead(message.text)
+    # The search most often wants this very text. While a long history is read, another core can embed it.
+    is_long = message.conversation.user_messages >= _LONG_HISTORY
+    embedding = get_backend(message.text).embed_ahead(message.text) if is_long else None
     turn = _Turn(
         Retriever(message.conversation, message.author_id, message.document.scene_id),
         options,

@@ -22,7 +22,7 @@ _TAKES_FILE = re.compile(
     r"/api/v1/novels/[^/]+/manuscript|/api/v1/imports|/admin/context/novel/.*|/admin/humanlike_site/upload/add/"
 )
 _SMALL_BYTES = 64 * 1024
-_MOST_LARGE = 32
+_MOST_LARGE = 64
 _large = Places("requests with a large body under way", "busy")
 
 

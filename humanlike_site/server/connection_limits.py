@@ -1,7 +1,8 @@
 """Bounds on what stays open: sockets, streams and long polls, and clients that stop reading."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from django.conf import settings
@@ -16,12 +17,19 @@ held = Places("sockets, streams and long polls open", "connections")
 async def hold(application: Any, scope: Scope, receive: Receive, send: Send) -> None:
     """Raises `Problem` if there is no room."""
     with held.take(scope, settings.HUMANLIKE_CONNECTIONS):
-        try:
-            async with asyncio.timeout(None) as patience:
-                await application(scope, receive, _impatient(send, patience))
-        except TimeoutError:
-            if not patience.expired():
-                raise
+        async with while_read(send) as send_in_time:
+            await application(scope, receive, send_in_time)
+
+
+@asynccontextmanager
+async def while_read(send: Send) -> AsyncIterator[Send]:
+    """Yields what to send with. The block ends early if the client stops reading, and the server then drops it."""
+    try:
+        async with asyncio.timeout(None) as patience:
+            yield _impatient(send, patience)
+    except TimeoutError:
+        if not patience.expired():
+            raise
 
 
 def _impatient(send: Send, patience: asyncio.Timeout) -> Send:

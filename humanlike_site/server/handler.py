@@ -21,7 +21,7 @@ from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.urls import Resolver404, resolve
 
 from humanlike_site.server.bodies import Body, limit_for
-from humanlike_site.server.connection_limits import hold
+from humanlike_site.server.connection_limits import hold, while_read
 from humanlike_site.server.lanes import lane_for
 from humanlike_site.server.notifications import notify_change
 from memory.core import metrics
@@ -59,7 +59,8 @@ class Handler(ASGIHandler):
                 return
             if scope["method"] != "GET":
                 notify_change()
-            await self.send_response(response, send)
+            async with while_read(send) as send_in_time:
+                await self.send_response(response, send_in_time)
 
     def _respond(self, scope: Any, body: IO[bytes], size: int, arrived: float) -> HttpResponseBase:
         signals.request_started.send(sender=type(self), scope=scope)

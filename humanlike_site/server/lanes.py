@@ -13,10 +13,12 @@ from memory.core.api.asgi import Scope
 T = TypeVar("T")
 # The longest message, with each character escaped, is smaller.
 _LARGE_BYTES = 512 * 1024
-_EXPORT = re.compile(r"/api/v1/(?:users|characters)/[^/]+/export|/admin/.*/export/")
+_FILES = re.compile(
+    r"/api/v1/(?:imports|novels/[^/]+/manuscript)|/api/v1/(?:users|characters)/[^/]+/export|/admin/.*/export/"
+)
 _ERASURE = re.compile(r"/api/v1/(?:users/[^/]+|characters/[^/]+(?:/conversations/[^/]+)?)")
 _WORK = re.compile(
-    r"/api/v1/(?:imports|novels.*|ai/context/.*|webhooks.*|characters/[^/]+/conversations/[^/]+/history)|/api/schema"
+    r"/api/v1/(?:novels.*|ai/context/.*|webhooks.*|characters/[^/]+/conversations/[^/]+/history)|/api/schema"
 )
 
 
@@ -41,14 +43,14 @@ _pages = Lane("pages", threads=3, places=400)
 _work = Lane("work", threads=2, places=200)
 # Apart from imports, which an erasure may have to stop.
 _erasures = Lane("erasures", threads=2, places=200)
-_files = Lane("files", threads=2, places=32)
+_files = Lane("files", threads=2, places=64)
 
 
 def lane_for(scope: Scope, body_bytes: int) -> Lane:
     path = scope["path"]
     if path == "/healthz":
         return _health
-    if body_bytes > _LARGE_BYTES or _EXPORT.fullmatch(path):
+    if body_bytes > _LARGE_BYTES or _FILES.fullmatch(path):
         return _files
     if scope["method"] == "DELETE" and _ERASURE.fullmatch(path):
         return _erasures

@@ -1,4 +1,4 @@
-"""uvicorn's HTTP protocol, with a limit on how long a client may take to send a request's head. uvicorn has none."""
+"""uvicorn's HTTP protocol, with limits on the size of a request's head and the time that it may take. uvicorn has none."""
 
 import asyncio
 from typing import Any
@@ -8,9 +8,13 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from memory.core import metrics
 
+_MOST_HEAD_BYTES = 64 * 1024
+
 
 class HttpProtocol(HttpToolsProtocol):
     _deadline: asyncio.TimerHandle | None = None
+    # None while a body is being read.
+    _head_bytes: int | None = 0
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
@@ -20,7 +24,19 @@ class HttpProtocol(HttpToolsProtocol):
         self._stop_expecting()
         super().connection_lost(exc)
 
+    def data_received(self, data: bytes) -> None:
+        if self._head_bytes is not None:
+            self._head_bytes += len(data)
+        super().data_received(data)
+        if (self._head_bytes or 0) > _MOST_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response("The request's line and headers are over 64 KB.")
+
+    def on_message_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_message_complete()
+
     def on_headers_complete(self) -> None:
+        self._head_bytes = None
         self._stop_expecting()
         super().on_headers_complete()
 

@@ -54,6 +54,8 @@ def turn_priority() -> Iterator[None]:
 
 def yield_to_turns() -> None:
     """For background work, between its steps and outside any transaction. Under a flood, it slows and goes on."""
+    if threading.get_ident() in _turns:
+        return
     deadline = time.monotonic() + _LONGEST_PAUSE
     # One turn often follows another at once.
     while (now := time.monotonic()) < deadline and (_turns or now < _last_turn[0] + _PAUSE):

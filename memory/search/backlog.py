@@ -13,12 +13,13 @@ from django.db.models import Q, QuerySet
 from memory.core import jobs
 from memory.core.db.prepared import Prepared, PreparedIn, update
 from memory.core.db.queries import advance, batches, count_backlog
+from memory.core.db.waiting import release_connection
 from memory.embeddings.backend import EmbeddingBackend, all_backends, embeddings_status, get_backend
 from memory.embeddings.embedder import Embedder, pack
 from memory.search.models import Document, Scope
 
 _BATCH = 32
-_working = threading.Lock()
+_working, _in_a_batch = threading.Lock(), threading.Lock()
 # The models that were loaded when the stored vectors were last checked against them.
 _checked: list[Embedder | None] = []
 # The models whose refused texts this process has queued again.
@@ -72,6 +73,12 @@ def embed_backlog() -> None:
 
 def embed_batch() -> int:
     """Returns how many documents it took on. 0 means that there is no backlog, or no model."""
+    release_connection()
+    with _in_a_batch:
+        return _embed_newest()
+
+
+def _embed_newest() -> int:
     if not get_backend().embedder or not (waiting := _waiting()):
         return 0
     by_backend = defaultdict(list)

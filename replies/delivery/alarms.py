@@ -1,7 +1,7 @@
 """Alarm clocks. One may ring late, twice or never: rows say what is due.
 
 An alarm is a Celery ETA task. But a trip through the broker costs as much as sending a chunk, so a worker
-keeps the short pause before a reply's next chunk on a timer of its own.
+keeps the short pause before a reply's next chunk on a timer of its own. An embedded server keeps all there.
 """
 
 import heapq
@@ -26,6 +26,7 @@ from memory.core.priority import delivery_priority
 logger = logging.getLogger(__name__)
 _SHORT_SECONDS = 1
 _ringing: ContextVar[bool] = ContextVar("ringing", default=False)
+_is_only_worker = threading.Event()
 
 
 class Alarm(NamedTuple):
@@ -38,15 +39,20 @@ class Alarm(NamedTuple):
         return f"{self.task}:{self.conversation_id}:{self.at.timestamp():.6f}"
 
 
+def keep_in_this_process() -> None:
+    """For a server that is its own worker."""
+    _is_only_worker.set()
+
+
 def move(old: Alarm | None, new: Alarm | None) -> None:
     if old == new:
         return
     now = time.time()
-    if new and _ringing.get() and new.at.timestamp() - now < _SHORT_SECONDS:
+    if new and (_is_only_worker.is_set() or (_ringing.get() and new.at.timestamp() - now < _SHORT_SECONDS)):
         transaction.on_commit(lambda: _timer().add(new))
     elif new:
         jobs.enqueue(new.task, new.conversation_id, new.at.timestamp(), eta=new.at, task_id=new.id)
-    if old and old.at.timestamp() > now:
+    if old and old.at.timestamp() > now and not _is_only_worker.is_set():
         jobs.revoke(old.id)
 
 

@@ -61,13 +61,13 @@ def check_all_else_works(service):
 
 def test_imports_hold_up_nothing_else_and_their_queue_is_bounded(busy):
     api = busy.api()
-    card = json.dumps({"spec": "chara_card_v2", "data": {"name": "Ada"}}).encode() + b" " * 600_000
-    with ThreadPoolExecutor(17) as threads:
+    card = json.dumps({"spec": "chara_card_v2", "data": {"name": "Ada"}}).encode()
+    with ThreadPoolExecutor(33) as threads:
         sent = [
             threads.submit(
                 api.raw, "POST", f"/api/v1/imports?character=c{n}", card, "application/octet-stream"
             )
-            for n in range(17)
+            for n in range(33)
         ]
         try:
             refused = next(as_completed(sent, PATIENCE)).result()
@@ -76,7 +76,7 @@ def test_imports_hold_up_nothing_else_and_their_queue_is_bounded(busy):
             check_all_else_works(busy)
         finally:
             (busy.home / "go").touch()
-    assert sum(future.result().is_success for future in sent) == 16
+    assert sum(future.result().is_success for future in sent) == 32
 
 
 def test_erasure_wins_over_an_import_that_waits_for_a_thread(busy):

@@ -85,7 +85,7 @@ def test_silent_clients_take_at_most_their_keys_places_and_lose_them(strict):
     large = json.dumps({"text": "Hi."}).encode() + b" " * 100_000
     with ExitStack() as held:
         clients = [
-            held.enter_context(socket.create_connection(("127.0.0.1", strict.port), 20)) for _ in range(17)
+            held.enter_context(socket.create_connection(("127.0.0.1", strict.port), 20)) for _ in range(33)
         ]
         for client in clients:
             client.sendall(head(60 * 2**20, silent.key))
@@ -105,6 +105,12 @@ def test_a_client_that_never_finishes_its_head_is_dropped(strict):
     with socket.create_connection(("127.0.0.1", strict.port), 20) as client:
         client.sendall(b"GET /healthz HTTP/1.1\r\nHost: loc")
         assert client.recv(1000) == b""
+
+
+def test_a_head_that_never_ends_is_refused(strict):
+    with socket.create_connection(("127.0.0.1", strict.port), 20) as client:
+        client.sendall(b"GET /healthz HTTP/1.1\r\nX-Long: " + b"x" * 70_000)
+        assert b"over 64 KB" in client.recv(1000)
 
 
 def test_a_reader_that_stops_is_dropped_and_holds_up_nobody(strict):

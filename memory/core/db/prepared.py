@@ -11,7 +11,8 @@ from inspect import signature
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
-from django.db.models.query import ModelIterable, get_related_populators
+from django.db.models.base import ModelState
+from django.db.models.query import ModelIterable
 
 from memory.core.db.queries import batches, hot_cursor
 
@@ -58,7 +59,8 @@ class Prepared(Generic[Row]):
         compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, parameters = compiler.as_sql()
         converters = compiler.get_converters([column[0] for column in compiler.select])
-        finish = _model_maker(compiler) if rows._iterable_class is ModelIterable else tuple
+        gives_models = rows._iterable_class is ModelIterable
+        finish = _model_maker(compiler.klass_info, compiler.select) if gives_models else tuple
 
         def convert(row: list[Any]) -> Any:
             for place, (functions, expression) in converters.items():
@@ -81,15 +83,23 @@ class PreparedIn(Generic[Row]):
         return self._of_size(size)(*ids, *[0] * (size - len(ids))) if ids else []
 
 
-def _model_maker(compiler: Any) -> Callable[[list[Any]], Any]:
-    model, places = compiler.klass_info["model"], compiler.klass_info["select_fields"]
-    names = [compiler.select[place][0].target.attname for place in places]
-    related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
+def _model_maker(info: dict[str, Any], columns: Sequence[Any]) -> Callable[[list[Any]], Any]:
+    """`from_db` and `select_related`, without `__init__`, which is most of their cost."""
+    model, places = info["model"], info["select_fields"]
+    names = [columns[place][0].target.attname for place in places]
+    key = places[names.index(model._meta.pk.attname)]
+    related = [(_model_maker(other, columns), other) for other in info.get("related_klass_infos", ())]
 
     def make(row: list[Any]) -> Any:
-        instance = model.from_db(DEFAULT_DB_ALIAS, names, [row[place] for place in places])
-        for populator in related:
-            populator.populate(row, instance)
+        if row[key] is None:
+            return None
+        instance, state = model.__new__(model), ModelState()
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
+        vars(instance).update(zip(names, map(row.__getitem__, places), strict=True), _state=state)
+        for make_other, relation in related:
+            relation["local_setter"](instance, other := make_other(row))
+            if other is not None:
+                relation["remote_setter"](other, instance)
         return instance
 
     return make
