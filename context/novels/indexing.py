@@ -7,6 +7,7 @@ import regex
 from context.compression.summaries import main_sentences
 from context.novels.models import Chapter
 from context.novels.names import find_courtesy_names, find_names
+from memory.core.db.steps import giving_way
 from memory.language.scripts import CJK, is_chinese
 from memory.language.sentences import sentence_ends
 from memory.search.documents import add_documents, analyse
@@ -26,7 +27,9 @@ def prepare(chapter: Chapter) -> list[Document]:
         "courtesy": find_courtesy_names(text),
     }
     chapter.word_count = word_count(text)
-    return [analyse(Document(kind=Kind.PASSAGE, at=start), text[start:end]) for start, end in spans]
+    return [
+        analyse(Document(kind=Kind.PASSAGE, at=start), text[start:end]) for start, end in giving_way(spans)
+    ]
 
 
 def store_passages(chapter: Chapter, passages: Sequence[Document]) -> None:

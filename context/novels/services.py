@@ -14,7 +14,8 @@ from context.novels.types import ChapterValues, ElementValues, LinkValues, Novel
 from memory.core import limits
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
-from memory.core.db.queries import advance, batches, or_defaults
+from memory.core.db.queries import advance, or_defaults
+from memory.core.db.steps import erase_in_steps, erasing_step
 from memory.core.errors import Problem, Reason
 from memory.refs import new_ref
 from memory.search.documents import remove_documents
@@ -72,10 +73,10 @@ def delete_novel(access: Access, novel: Novel) -> None:
 
 
 def drop_scope(scope_id: int) -> None:
-    for model, size in ((Chapter, 20), (Document, 500)):
-        for batch in batches(list(model.objects.filter(scope=scope_id).values_list("pk", flat=True)), size):
-            model.objects.filter(pk__in=batch).only("pk").delete()
-    Scope.objects.filter(pk=scope_id).delete()
+    chapters, passages = Chapter.objects.filter(scope=scope_id), Document.objects.filter(scope=scope_id)
+    erase_in_steps(chapters, lambda ids: Chapter.objects.filter(pk__in=ids).only("pk").delete(), 20)
+    erase_in_steps(passages, lambda ids: Document.objects.filter(pk__in=ids).only("pk").delete(), 500)
+    erasing_step(Scope.objects.filter(pk=scope_id).delete)
 
 
 def save_chapter(access: Access, novel: Novel, ref: str, values: ChapterValues) -> tuple[Chapter, bool]:

@@ -20,7 +20,7 @@ from humanlike_site.server.handler import ARRIVED
 from humanlike_site.transfer.imports import files, uploads
 from humanlike_site.transfer.imports.job import Job
 from humanlike_site.transfer.imports.models import Upload, UploadedPart
-from humanlike_site.transfer.imports.services import import_file
+from humanlike_site.transfer.imports.services import import_file, read
 from memory.characters.models import Person
 from memory.core.db import steps
 from memory.core.errors import Problem
@@ -132,6 +132,16 @@ def test_imports_exports_and_erasures_give_way_to_turns(api, monkeypatch):
         request()
         assert len(pauses) > 5
         assert not any(pauses)
+
+
+@pytest.mark.parametrize("raw", [table(60), chat_file(60), b"# One\n" + b"She left.\n" * 60], ids=len)
+def test_reading_a_file_gives_way_to_turns(access, monkeypatch, raw):
+    pauses = []
+    monkeypatch.setattr(steps, "_SLICE", 0)
+    monkeypatch.setattr(steps._slice, "ends_at", 0)
+    monkeypatch.setattr(steps, "yield_to_turns", lambda: pauses.append(1))
+    read(Job(access, "", {"novel": "n"} if raw.startswith(b"#") else {}), raw)
+    assert len(pauses) > 20
 
 
 class TestAllOrNothing:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memory.core import limits
+from memory.core.db.steps import giving_way
 from memory.language.numbers import CHINESE, ENGLISH, number
 
 _NUMBER = rf"(?:\d{{1,5}}|{CHINESE}{{1,9}})"
@@ -43,7 +44,7 @@ class Heading(NamedTuple):
 
 def find_headings(lines: Sequence[str]) -> list[Heading]:
     plain: list[Heading] = []
-    for n, line in enumerate(lines):
+    for n, line in giving_way(enumerate(lines)):
         if 1 < len(line) < 200 and (found := _plain(n, line, lines[n - 1] if n else "")):
             plain.append(found)
             _check_count(len(plain))
@@ -91,7 +92,7 @@ def _markdown(lines: Sequence[str]) -> list[Heading]:
     """The level that is numbered most often, or else the highest that is used twice, parts and prologues aside."""
     levels: dict[int, list[Heading]] = {}
     named, fenced, count = [], False, 0
-    for n, line in enumerate(lines):
+    for n, line in giving_way(enumerate(lines)):
         fenced ^= line.startswith("```")
         if (
             not fenced

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from context.novels.manuscripts.headings import Heading, find_headings
 from memory.core import limits
+from memory.core.db.steps import giving_way
 
 _LICENCE_FOLLOWS = re.compile(r"\**\s*END OF (?:THE |THIS )?PROJECT GUTENBERG", re.IGNORECASE)
 _ENDS_PARAGRAPH = re.compile(r"""[.!?:。！？：…”"’」』)）*_—]$""")
@@ -24,7 +25,11 @@ def read_manuscript(text: str) -> Manuscript:
     """Raises ValueError, with the cause."""
     lines = [line.rstrip() for line in text.split("\n")]
     end = next(
-        (n for n, line in enumerate(lines) if n > len(lines) // 4 and _LICENCE_FOLLOWS.match(line)),
+        (
+            n
+            for n, line in giving_way(enumerate(lines))
+            if n > len(lines) // 4 and _LICENCE_FOLLOWS.match(line)
+        ),
         len(lines),
     )
     lines, back = lines[:end], lines[end:]
@@ -37,7 +42,8 @@ def read_manuscript(text: str) -> Manuscript:
     ]
     layout = _Layout([line for body in bodies for line in _trimmed(body)])
     chapters = [
-        (h.title, "\n\n".join(layout.paragraphs(body))) for h, body in zip(headings, bodies, strict=True)
+        (h.title, "\n\n".join(layout.paragraphs(body)))
+        for h, body in giving_way(zip(headings, bodies, strict=True))
     ]
     return Manuscript("\n".join(lines[: max(headings[0].line, 0)]).strip(), chapters, "\n".join(back).strip())
 
@@ -55,7 +61,7 @@ class _Layout:
         widths = sorted(len(line) for line in lines if line)
         self.width = widths[len(widths) * 95 // 100] if widths else 0
         full = [line for line, following in pairwise(lines) if following and len(line) >= self.width * 0.8]
-        cut_short = sum(not _ENDS_PARAGRAPH.search(line) for line in full)
+        cut_short = sum(not _ENDS_PARAGRAPH.search(line) for line in giving_way(full))
         self.is_wrapped = (
             15 <= self.width <= _WIDEST_WRAP and cut_short * 2 > len(full) and cut_short * 10 > len(widths)
         )
@@ -67,7 +73,7 @@ class _Layout:
         if not self.is_wrapped:
             return [line.lstrip() for line in lines if line]
         found: list[list[str]] = []
-        for before, line in pairwise(["", *lines]):
+        for before, line in giving_way(pairwise(["", *lines])):
             if line and self._continues(before, line):
                 found[-1] += [_glue(found[-1][-1][-1], line.lstrip()[0]), line.lstrip()]
             elif line:

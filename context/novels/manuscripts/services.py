@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 
 from django.db import transaction
 
@@ -13,6 +14,7 @@ from memory.core import limits
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
 from memory.core.api.parser import too_large
+from memory.core.db.steps import portions, read_in_steps, step
 from memory.core.errors import Problem, Reason
 from memory.language.decoding import decode
 from memory.search.models import Scope
@@ -47,9 +49,8 @@ def import_manuscript(
     novel, _ = ensure_novel(access, ref)
     check_replaceable(novel, manuscript, replace)
     # What the author wrote about a chapter follows its text, if that is unchanged.
-    notes = {
-        hash(old.pop("text")): old for old in map(dict, novel.chapters.values("text", *_NOTES).iterator(20))
-    }
+    written = read_in_steps(novel.chapters.values("text", *_NOTES), 20)
+    notes = {hash(old.pop("text")): old for old in map(dict, written)}
     unused = hidden = new_scope(novel.workspace_id)
     try:
         for number, (title, text) in enumerate(manuscript.chapters, 1):
@@ -64,9 +65,9 @@ def import_manuscript(
             for name, value in notes.get(hash(text), {}).items():
                 setattr(chapter, name, value)
             passages = prepare(chapter)
-            with transaction.atomic():
-                chapter.save()
-                store_passages(chapter, passages)
+            step(chapter.save)
+            for some in portions(passages, lambda passage: len(passage.text)):
+                step(partial(store_passages, chapter, some))
             progress(number)
         with transaction.atomic():
             lock_novel(novel)

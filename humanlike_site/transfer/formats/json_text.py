@@ -7,6 +7,7 @@ from typing import Any
 
 from humanlike_site.transfer.formats.quotas import check_count
 from memory.core import limits
+from memory.core.db.steps import give_way
 from memory.core.errors import Problem
 from memory.core.json_size import check_json_size
 from memory.language.decoding import characters_of
@@ -41,6 +42,7 @@ def values_in(text: str) -> list[tuple[str, Any]]:
     values: list[tuple[str, Any]]
     values, line, start, end = [], 1, 0, 0
     while (at := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        give_way()
         line, start = line + text.count("\n", start, at), at
         try:
             value, end = _decoder.raw_decode(text, at)
@@ -67,6 +69,7 @@ def storable(value: Any, depth: int = 0) -> Any:
     if isinstance(value, dict | list) and depth >= limits.JSON_DEPTH:
         raise Problem.at("file", f"The JSON is nested more than {limits.JSON_DEPTH} levels deep.")
     if isinstance(value, dict):
+        give_way()
         items = [(storable(key), storable(item, depth + 1)) for key, item in value.items()]
         value.clear()
         value.update(items)

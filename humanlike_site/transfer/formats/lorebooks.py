@@ -11,6 +11,7 @@ from humanlike_site.transfer.formats.memory_rows import Row, row_of
 from humanlike_site.transfer.formats.quotas import MemoryQuota, check_count
 from humanlike_site.transfer.formats.skipped import Skipped
 from memory.core import limits
+from memory.core.db.steps import giving_way
 from memory.core.errors import Problem
 from memory.memories import triggers
 from memory.memories.models import Memory
@@ -43,7 +44,7 @@ class Lorebook:
     def rows(self, name: str, origin: str, skipped: Skipped) -> list[Row]:
         """Those that should win a tight budget come first."""
         rows, quota = [], MemoryQuota()
-        for place, entry in sorted(enumerate(self.entries(), 1), key=lambda pair: _rank(pair[1])):
+        for place, entry in giving_way(sorted(enumerate(self.entries(), 1), key=lambda pair: _rank(pair[1]))):
             where = f"entry {place}"
             if not (content := prompt_text(string(entry.get("content"), f"{where}, content"), name)):
                 skipped.add(_("Entries with no text"), where)

@@ -18,6 +18,7 @@ from memory.core import limits
 from memory.core.api.fields import Time
 from memory.core.api.problems import as_problem
 from memory.core.api.views import validated
+from memory.core.db.steps import giving_way
 from memory.core.errors import Problem
 from memory.memories import triggers
 from memory.memories.models import Memory
@@ -63,9 +64,11 @@ def rows_of(records: Iterable[Record], date_order: str | None) -> list[Row]:
         kept.append((where, cells))
         check_count(len(kept), limits.IMPORT_ROWS, "memories")
         unknown.spend(len(cells[UNKNOWN]))
-    order = date_order or order_shown_by(cells.get(name) for _where, cells in kept for name in _TIMES)
+    order = date_order or order_shown_by(
+        cells.get(name) for _where, cells in giving_way(kept) for name in _TIMES
+    )
     quota = MemoryQuota()
-    return [_row(where, cells, order, quota) for where, cells in kept]
+    return [_row(where, cells, order, quota) for where, cells in giving_way(kept)]
 
 
 def _row(where: str, cells: dict[str, Any], order: str | None, quota: MemoryQuota) -> Row:

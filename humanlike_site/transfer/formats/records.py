@@ -15,6 +15,7 @@ from humanlike_site.transfer.formats.quotas import check_count
 from humanlike_site.transfer.formats.sheets import DELIMITERS, csv_rows
 from humanlike_site.transfer.formats.skipped import Skipped
 from memory.core import limits
+from memory.core.db.steps import giving_way
 from memory.core.errors import Problem
 from memory.language.decoding import tidy
 
@@ -56,7 +57,7 @@ def table_records(rows: Iterable[list[Any]], prefix: str, skipped: Skipped) -> I
     header_at = header_in(first)[1]
     header = [str(cell or "").strip() for cell in first[header_at - 1]]
     names = _columns(header, skipped)
-    for number, row in enumerate(chain(first, rows), 1):
+    for number, row in giving_way(enumerate(chain(first, rows), 1)):
         if row.count("") + row.count(None) == len(row):
             continue
         check_count(
@@ -81,10 +82,12 @@ def json_records(values: list[tuple[str, Any]], skipped: Skipped) -> Iterator[Re
     objects = [(where, {"content": value} if isinstance(value, str) else value) for where, value in values]
     if wrong := next((where for where, value in objects if not isinstance(value, dict)), None):
         raise Problem.at(wrong, 'A memory is an object such as {"content": "…"}.')
-    header = list(dict.fromkeys(key for _where, value in objects for key in value if key not in _DERIVED))
+    header = list(
+        dict.fromkeys(key for _where, value in giving_way(objects) for key in value if key not in _DERIVED)
+    )
     check_count(len(header), limits.TABLE_COLUMNS, "columns")
     names = dict(zip(header, _columns(header, skipped, may_repeat=True), strict=True))
-    for where, value in objects:
+    for where, value in giving_way(objects):
         keys = [key for key in value if names.get(key) and value[key] is not None]
         _columns(keys, Skipped())
         yield (

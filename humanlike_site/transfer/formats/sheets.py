@@ -16,6 +16,7 @@ from humanlike_site.transfer.formats.quotas import Quota, check_count
 from humanlike_site.transfer.formats.skipped import Skipped
 from humanlike_site.transfer.formats.workbook_parts import CheckedParts
 from memory.core import limits
+from memory.core.db.steps import giving_way
 from memory.core.errors import Problem, Reason
 
 Sheet = Iterator[list[Any]]
@@ -86,7 +87,7 @@ def workbook_sheets(archive: ZipFile, raw: bytes, skipped: Skipped) -> dict[str,
 def _cells(sheet: Any, cells: Quota) -> list[list[Any]]:
     sheet.reset_dimensions()  # Some programs state a wrong size.
     rows: list[list[Any]] = []
-    for row in sheet.iter_rows(values_only=True):
+    for row in giving_way(sheet.iter_rows(values_only=True)):
         if len(rows) == _EXCEL_ROWS:
             raise Problem.at("file", "A sheet has more rows than a workbook can.", Reason.TOO_LARGE)
         if row.count(None) == len(row):
@@ -102,7 +103,7 @@ def _unmerged(rows: list[list[Any]], merges: list[str], cells: Quota) -> list[li
     """A cell that is merged down over several rows, such as a user, holds for each of them."""
     from openpyxl.utils import column_index_from_string
 
-    for merge in filter(None, map(_MERGE.fullmatch, merges)):
+    for merge in giving_way(filter(None, map(_MERGE.fullmatch, merges))):
         column = column_index_from_string(merge[1]) - 1
         top, *below = rows[int(merge[2]) - 1 : int(merge[3])] or [[]]
         cells.spend(len(below))

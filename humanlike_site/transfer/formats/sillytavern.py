@@ -9,6 +9,7 @@ from django.utils.translation import gettext_noop as _
 from humanlike_site.transfer.formats.chats import Chat, Line, check_length, digest, id_from, sent_at
 from humanlike_site.transfer.formats.json_text import mapping, string
 from humanlike_site.transfer.formats.skipped import Skipped
+from memory.core.db.steps import giving_way
 
 _CHARACTER = "character"
 
@@ -21,7 +22,7 @@ def is_chat(values: list[tuple[str, Any]]) -> bool:
 def read(values: list[tuple[str, Any]], skipped: Skipped) -> Chat:
     header = mapping(values[0][1], values[0][0])
     lines, seen, cast, user = list[Line](), Counter[str](), set(), ""
-    for where, value in values["mes" not in header :]:
+    for where, value in giving_way(values["mes" not in header :]):
         row = mapping(value, where)
         text, name = (string(row.get(field), f"{where}, {field}").strip() for field in ("mes", "name"))
         if row.get("is_system") or not text:

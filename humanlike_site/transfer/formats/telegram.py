@@ -12,6 +12,7 @@ from humanlike_site.transfer.formats.json_text import mapping, string
 from humanlike_site.transfer.formats.quotas import Quota
 from humanlike_site.transfer.formats.skipped import Skipped
 from memory.core import limits
+from memory.core.db.steps import giving_way
 from memory.core.errors import Problem
 
 
@@ -26,7 +27,7 @@ def read(export: dict[str, Any], skipped: Skipped) -> list[Chat]:
     listed = [c for part in ("chats", "left_chats") for c in _list(mapping(export.get(part), part), "list")]
     quota.spend(len(listed))
     chats = []
-    for place, value in enumerate(listed, 1):
+    for place, value in giving_way(enumerate(listed, 1)):
         chat = mapping(value, f"chat {place}")
         # Notes to oneself and login codes hold secrets, and a channel is nobody's conversation.
         if (
@@ -59,7 +60,7 @@ def _chat(chat: dict[str, Any], prefix: str, skipped: Skipped, quota: Quota) -> 
 
 def _lines(messages: list[Any], prefix: str, id_prefix: str, skipped: Skipped) -> Iterator[Line]:
     seen = Counter[str]()
-    for place, value in enumerate(messages, 1):
+    for place, value in giving_way(enumerate(messages, 1)):
         where = f"{prefix}message {place}"
         row = mapping(value, where)
         if "type" not in row and "from" not in row:

@@ -9,11 +9,12 @@ from zipfile import ZipFile
 from humanlike_site.transfer.formats.archives import member
 from humanlike_site.transfer.formats.quotas import Quota, check_count
 from memory.core import limits
+from memory.core.db.steps import give_way
 from memory.core.errors import Problem
 
 # A row of a sheet, and a shared string. openpyxl lets go of each when it has read it, and keeps all else.
 _STREAMED = ("row", "si")
-_PIECE_BYTES = 2**20
+_PIECE_BYTES = 2**16
 
 
 class CheckedParts:
@@ -68,6 +69,7 @@ class CheckedParts:
         parser.StartElementHandler, parser.EndElementHandler = start, end
         parser.EntityDeclHandler = _refuse_entity
         while piece := content.read(_PIECE_BYTES):
+            give_way()
             before, held_before, fed = count, count - released, fed + len(piece)
             parser.Parse(piece)
             self._elements.spend(count - before)
