@@ -14,7 +14,7 @@ T = TypeVar("T")
 # The longest message, with each character escaped, is smaller.
 _LARGE_BYTES = 512 * 1024
 _FILES = re.compile(
-    r"/api/v1/(?:imports|novels/[^/]+/manuscript)|/api/v1/(?:users|characters)/[^/]+/export|/admin/.*/export/"
+    r"/api/v1/(?:imports|novels/[^/]+/manuscript|(?:users|characters)/[^/]+/export)|/admin/.*/export/"
 )
 _ERASURE = re.compile(r"/api/v1/(?:users/[^/]+|characters/[^/]+(?:/conversations/[^/]+)?)")
 _WORK = re.compile(

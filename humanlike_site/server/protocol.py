@@ -1,4 +1,4 @@
-"""uvicorn's HTTP protocol, with limits on the size of a request's head and the time that it may take. uvicorn has none."""
+"""uvicorn's HTTP protocol, with the limits that it lacks: on the size of a request's head, and its time."""
 
 import asyncio
 from typing import Any
