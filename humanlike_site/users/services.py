@@ -6,12 +6,12 @@ from uuid import uuid4
 
 from django.contrib.admin.models import LogEntry
 from django.contrib.contenttypes.models import ContentType
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from context.conversations.models import Conversation, Message
 from context.conversations.services import lock_if_exists
 from humanlike_site.controller.tabs import clear_tabs
-from humanlike_site.transfer.imports.erasing import forget_uploads
+from humanlike_site.transfer.imports.erasing import PARSED, PARSED_OR_UNWATCHED, forget_uploads
 from memory.characters.erasures import announce_erasure, user_subjects
 from memory.characters.models import Character, Person
 from memory.core.access.models import Right
@@ -25,7 +25,7 @@ from memory.memories.erasing import erase_memories
 from memory.memories.models import Memory
 from memory.search.corpus import indexes
 from memory.search.models import Document, Scope
-from memory.search.scopes import drop_tombstones, scope_name
+from memory.search.scopes import drop_tombstones, ensure_scope, scope_name
 from replies.conversations.services import remove_conversation, remove_from_group
 from replies.delivery.models import Reply
 from replies.events.erasing import blank_events
@@ -39,7 +39,7 @@ def erase_user(access: Access, person: Person) -> None:
     """
     access.require(Right.WRITE)
     access = access.within(person.workspace_id)
-    _stop_imports(access, person.ref)
+    _stop_imports(access, person.ref, PARSED)
     scopes = Scope.objects.filter(character__in=access.scope(Character.objects.all()))
     theirs = Scope.objects.filter(person=person).values("pk")
     held = scopes.filter(pk__in=theirs.union(Document.objects.filter(person=person).values("scope")))
@@ -59,6 +59,7 @@ def erase_user(access: Access, person: Person) -> None:
             Person.objects.filter(pk=person.pk).delete()
         announce_erasure(person.workspace_id, user_subjects(person.ref, access.characters))
 
+    erasing_step(partial(_keep_findable, person, held_by))
     _forget_admin_log(access, person)
     _clear(access, person)
     for pk in scopes.filter(person=person).values_list("pk", flat=True):
@@ -67,18 +68,20 @@ def erase_user(access: Access, person: Person) -> None:
     for ids in batches(sorted(touched), 20):
         step(partial(_renew_tokens, ids))
     indexes.forget(set(touched.values()))
+    forget_uploads(access, person.ref, PARSED_OR_UNWATCHED)
     journal.empty()
 
 
 def erase_user_by_ref(access: Access, ref: str) -> None:
     """Also for a user who is so far only in an import."""
     access.require(Right.WRITE)
-    if person := _lookup(access, ref):
+    if person := _lookup_to_erase(access, ref):
         erase_user(access, person)
         return
-    was_uploaded = _stop_imports(access, ref)
+    # Only the waiting files can tell whether there is such a user.
+    was_uploaded = _stop_imports(access, ref, Q())
     # An import may have stored them just before it was stopped.
-    if person := _lookup(access, ref):
+    if person := _lookup_to_erase(access, ref):
         erase_user(access, person)
     elif was_uploaded:
         journal.empty()
@@ -109,15 +112,28 @@ def _lookup(access: Access, ref: str) -> Person | None:
     return access.scope(Person.objects.filter(ref=ref)).first()
 
 
-def _stop_imports(access: Access, ref: str) -> bool:
+def _lookup_to_erase(access: Access, ref: str) -> Person | None:
+    """After an interruption, their scopes may be all that a limited key's characters have left of them."""
+    characters = access.scope(Character.objects.all())
+    half_erased = Person.objects.filter(ref=ref, scope__character__in=characters)
+    return _lookup(access, ref) or half_erased.first()
+
+
+def _keep_findable(person: Person, character_ids: Collection[int]) -> None:
+    """Scopes go last, and show a repeated erasure which characters held the user. A group gives them none."""
+    if Person.objects.filter(pk=person.pk).exists():
+        for character in Character.objects.filter(pk__in=list(character_ids)).order_by("pk"):
+            ensure_scope(character, person)
+
+
+def _stop_imports(access: Access, ref: str, uploads: Q) -> bool:
     """True if an upload held the user."""
     step(partial(announce_erasure, access.workspace_id, user_subjects(ref, access.characters)))
-    return forget_uploads(access, ref)
+    return forget_uploads(access, ref, uploads)
 
 
 def _clear(access: Access, person: Person) -> None:
     events = access.scope(Event.objects.filter(person=person.pk))
-    # First, since a limited key finds the user again only for as long as a message or a memory is left.
     blank_events(events)
     memories = Memory.with_unpublished.filter(person=person)
     for character in access.scope(Character.objects.filter(pk__in=memories.values("character"))):

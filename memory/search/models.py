@@ -181,6 +181,7 @@ class Staged(models.Model):
 
     document = models.OneToOneField(Document, models.CASCADE, primary_key=True)
     token = models.UUIDField(db_index=True)
+    # Nothing here reads it. It is a field of release 0.1.0, and so it stays.
     active = models.BooleanField()
     at = models.DateTimeField()
 

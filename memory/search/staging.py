@@ -1,5 +1,6 @@
 """Many documents, all or nothing, with no long transaction: they are written hidden, and one update shows them."""
 
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -21,6 +22,7 @@ from memory.search.documents import add_documents, remove_documents
 from memory.search.follow_ups import Action, run_next
 from memory.search.models import Batch, Document, FollowUp, Staged
 
+logger = logging.getLogger(__name__)
 T = TypeVar("T")
 # How many follow-ups share the transaction that publishes.
 _AT_ONCE = 3
@@ -28,6 +30,7 @@ _AT_ONCE = 3
 STALLED = timedelta(seconds=3)
 # And after this long, the sweeper ends it: one that was still writing, and one that was already ending.
 _ABANDONED, _UNFINISHED = timedelta(minutes=10), timedelta(seconds=10)
+_RETRY_AFTER = timedelta(minutes=1)
 
 
 class Changed(Problem):
@@ -62,6 +65,7 @@ class Staging:
         except (IntegrityError, ObjectDoesNotExist) as error:
             self._check_erasures()
             if is_deleted_row(error):
+                logger.warning("Import batch %d stopped at a missing row.", self.batch.pk, exc_info=True)
                 raise Changed from error
             raise
 
@@ -138,7 +142,7 @@ def staging(workspace_id: int, watch: erasures.ErasureWatch) -> Iterator[Staging
         yield staged
     finally:
         if not connection.needs_rollback:
-            end(staged.batch)
+            try_to_end(staged.batch)
 
 
 def displace(rows: QuerySet) -> None:
@@ -165,6 +169,20 @@ def end(batch: Batch) -> None:
         discard(marks)
     # Last, since the rows of a batch that is gone are shown.
     step(row.delete)
+
+
+def try_to_end(batch: Batch) -> bool:
+    """A failure changes nothing about whether the import happened, and the sweeper tries again."""
+    try:
+        end(batch)
+    except Exception:
+        logger.exception("Import batch %d could not be ended. It will be tried again.", batch.pk)
+        return False
+    return True
+
+
+def postpone(batch: Batch) -> None:
+    step(partial(Batch.objects.filter(pk=batch.pk).update, stepped_at=timezone.now() + _RETRY_AFTER))
 
 
 def discard(marks: QuerySet[Staged]) -> None:

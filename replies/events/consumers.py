@@ -1,6 +1,7 @@
 """Named consumers, each owned by one key. The lease is a row, so it holds across processes with no broker."""
 
 import asyncio
+import logging
 import secrets
 from datetime import timedelta
 
@@ -20,6 +21,7 @@ from replies.events.feed import Feed
 from replies.events.models import Consumer
 from replies.events.reader import Subscription, check_key
 
+logger = logging.getLogger(__name__)
 LEASE = timedelta(seconds=6)
 # How long a poller has to come back with its cursor before another gets the same events.
 HANDLING_TIME = timedelta(seconds=15)
@@ -57,7 +59,7 @@ def _within_reach(access: Access) -> QuerySet[Consumer]:
 
 
 def _own_consumer(subscription: Subscription, start: int) -> Consumer:
-    """The key's consumer. A new one begins where the last orphan of its name stopped, or else at `start`."""
+    """The key's consumer. A new one begins where the orphans of its name stopped, or else at `start`."""
     access = subscription.access
     identity = {
         "workspace_id": access.workspace_id,
@@ -70,13 +72,29 @@ def _own_consumer(subscription: Subscription, start: int) -> Consumer:
     others = list(named.exclude(key=access.key_id).select_related("key").order_by("-pk"))
     # We cannot tell which key is the bot's. So an orphan is copied, never moved, and any key that existed
     # before another's copy was made may still have its own.
-    orphan = next((other for other in others if other.is_orphan), None)
     key = ApiKey.objects.get(pk=access.key_id or 0)
-    for other in others:
-        if not other.is_orphan and (not orphan or other.created_at < key.created_at):
+    orphans = [other for other in others if other.is_orphan]
+    live = [other for other in others if other not in orphans]
+    for other in live:
+        if not orphans or other.created_at < key.created_at:
             raise _in_use(other)
-    defaults = {"cursor": orphan.cursor if orphan else start}
-    return Consumer.objects.get_or_create(defaults, key=key, **identity)[0]
+    cursors = [orphan.cursor for orphan in orphans if not _was_replaced(orphan, orphans, key)]
+    own, is_new = Consumer.objects.get_or_create({"cursor": min(cursors, default=start)}, key=key, **identity)
+    if is_new and live:
+        logger.warning(
+            "The keys %s each have a copy of the consumer %r, and each gets every event. "
+            "If they are replicas of one bot, give them one key, or every chunk is sent more than once.",
+            ", ".join([key.prefix, *(other.key.prefix for other in live if other.key)]),
+            own.name,
+        )
+    return own
+
+
+def _was_replaced(orphan: Consumer, orphans: list[Consumer], key: ApiKey) -> bool:
+    """Another took over from it before `key` existed. To go back to it would send what that one has sent."""
+    ends = [at for at in (orphan.key.revoked_at, orphan.key.expires_at) if at] if orphan.key else []
+    ended_at = min(ends, default=orphan.created_at)
+    return any(other.pk > orphan.pk and ended_at <= other.created_at < key.created_at for other in orphans)
 
 
 def _in_use(consumer: Consumer) -> Problem:

@@ -1,7 +1,6 @@
 """Receives a user's message: stores it, cancels the reply that it interrupts, and builds the context."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -32,31 +31,45 @@ class Turn:
     context: Context | None
 
 
+@dataclass(frozen=True)
+class _Receipt:
+    message: Message
+    is_new: bool
+    cancelled_replies: list[str]
+
+
 @turn_priority()
 def receive_message(access: Access, address: Address, message: NewMessage) -> Turn:
     """A message that meets an erasure is stored after it, as the first of a new user or conversation."""
-    attempt = partial(despite_erasure, partial(_receive, access, address, message))
+    # A key that may only write can still post, but gets no context and may not ask for one.
+    wanted = message.get("context", ContextValues() if Right.READ in access.rights else False)
+    if wanted is not False:
+        access.require(Right.READ)
+    receipt: _Receipt | None = None
+
+    def attempt() -> Turn:
+        nonlocal receipt
+        # Once it is committed, it is stored again only if the erasure took it.
+        if not (receipt and Message.objects.filter(pk=receipt.message.pk).exists()):
+            receipt = _store(access, address, message)
+        stored, meta = receipt.message, meta_of(receipt.message)
+        context = None if wanted is False else context_for_message(access, stored, meta, Options(**wanted))
+        return Turn(stored, receipt.is_new, as_keys(meta), receipt.cancelled_replies, context)
+
     try:
-        return attempt()
+        return despite_erasure(attempt)
     except IntegrityError as error:
         if not (is_duplicate(error) and (ref := message.get("message_id"))):
             raise
     # An import that has not ended holds the same id. A live message wins.
     displace(Message.with_unpublished.filter(conversation=lookup(access, address), ref=ref))
-    return attempt()
+    return despite_erasure(attempt)
 
 
-def _receive(access: Access, address: Address, message: NewMessage) -> Turn:
-    # A key that may only write can still post, but gets no context and may not ask for one.
-    wanted = message.get("context", ContextValues() if Right.READ in access.rights else False)
-    if wanted is not False:
-        access.require(Right.READ)
-    with transaction.atomic():
-        stored, is_new = record_message(access, address, message)
-        cancelled = _interrupt(stored) if is_new else _interrupted_by(stored)
-    meta = meta_of(stored)
-    context = None if wanted is False else context_for_message(access, stored, meta, Options(**wanted))
-    return Turn(stored, is_new, as_keys(meta), cancelled, context)
+@transaction.atomic
+def _store(access: Access, address: Address, message: NewMessage) -> _Receipt:
+    stored, is_new = record_message(access, address, message)
+    return _Receipt(stored, is_new, _interrupt(stored) if is_new else _interrupted_by(stored))
 
 
 def _interrupt(message: Message) -> list[str]:

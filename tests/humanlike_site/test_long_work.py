@@ -17,16 +17,19 @@ from django.utils import timezone
 from context.conversations.models import Conversation, Message
 from context.messages import bulk
 from humanlike_site.server.handler import ARRIVED
-from humanlike_site.transfer.imports import files, uploads
+from humanlike_site.transfer.imports import erasing, files, uploads
 from humanlike_site.transfer.imports.job import Job
 from humanlike_site.transfer.imports.models import Upload, UploadedPart
 from humanlike_site.transfer.imports.services import import_file, read
+from humanlike_site.users import services as users
 from memory.characters.models import Person
+from memory.core.access.keys import authenticate
 from memory.core.db import steps
 from memory.core.errors import Problem
 from memory.memories.models import Memory
 from memory.search import staging
 from memory.search.models import Batch, Document, FollowUp, Scope, Staged
+from replies.turns import receive
 from tests import samples
 from tests.clients import learn
 
@@ -218,6 +221,58 @@ class TestAllOrNothing:
         )
         with pytest.raises(IntegrityError):
             import_file(Job(access, "", {"character": "mira"}), table(1))
+
+
+def test_a_failing_follow_up_fails_no_import_and_blocks_no_other(access, clock, monkeypatch, caplog):
+    with monkeypatch.context() as patch:
+        patch.setattr(staging, "_AT_ONCE", 0)
+        patch.setattr(staging, "run_next", lambda batch: 1 / 0)
+        import_file(Job(access, "", FOR_U1), chat_file(3))
+        assert "ZeroDivisionError" in caplog.text
+        later = Batch.objects.create(stepped_at=timezone.now() + timedelta(seconds=1))
+        clock.skip(minutes=11)
+        uploads.end_interrupted()
+        assert Batch.objects.get() != later
+        assert not staging.left_behind(timezone.now()).exists()
+    clock.skip(minutes=2)
+    uploads.end_interrupted()
+    assert not Batch.objects.exists()
+    assert Message.objects.count() == 3
+
+
+def test_a_retry_of_the_context_stores_no_second_message(chat, monkeypatch):
+    build, fail = receive.context_for_message, once(lambda: Person.objects.get(ref="gone"))
+    monkeypatch.setattr(receive, "context_for_message", lambda *args: fail() or build(*args))
+    chat.say("Hello", 201)
+    assert chat.texts() == ["Hello"]
+
+
+@pytest.mark.parametrize("group", [False, True])
+def test_a_limited_key_can_repeat_an_interrupted_erasure(api, make_api, monkeypatch, group):
+    api.chat("c1", "mira", "u1", group=group).say("Hello")
+    limited, cleared = make_api(characters=["mira"]), []
+    access = authenticate(limited.headers["Authorization"])
+    monkeypatch.setattr(users, "clear_tabs", lambda workspace, characters: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        users.erase_user_by_ref(access, "u1")
+    monkeypatch.setattr(users, "clear_tabs", lambda workspace, characters: cleared.extend(characters))
+    make_api(characters=["bo"]).delete("/api/v1/users/u1", 404)
+    limited.delete("/api/v1/users/u1", 204)
+    assert cleared == ["mira"]
+    limited.delete("/api/v1/users/u1", 404)
+
+
+def test_an_erasure_leaves_a_waiting_upload_to_its_worker(api, access, chat, monkeypatch, caplog):
+    chat.say("Hello")
+    upload = uploads.start_upload(access, "m.csv", table(3), FOR_U1)
+    monkeypatch.setattr(erasing, "read", lambda job, raw: 1 / 0)
+    api.delete("/api/v1/users/u1", 204)
+    assert "ZeroDivisionError" not in caplog.text
+    api.delete("/api/v1/users/nobody", 404)
+    assert "ZeroDivisionError" in caplog.text
+    uploads.run_upload(upload.pk)
+    assert "erased" in Upload.objects.get().error
+    assert "Quokka" not in everything()
 
 
 class TestErasureWins:

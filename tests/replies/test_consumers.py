@@ -84,6 +84,22 @@ def test_a_stranger_cannot_spend_the_backlog_between_two_keys(make_api, clock, n
     assert poll(new) == 1
 
 
+def test_a_second_live_copy_is_logged_and_the_lowest_orphan_wins(
+    access, make_api, clock, newest, revoke, caplog
+):
+    Consumer.objects.create(workspace_id=access.workspace_id, name="bot", cursor=1)
+    bot, stranger = make_api(), make_api()
+    clock.skip(seconds=1)
+    poll(bot, after=2)
+    assert "a copy" not in caplog.text
+    poll(stranger, after=newest)
+    assert bot.key[:11] in caplog.text
+    clock.skip(seconds=1)
+    revoke(bot)
+    revoke(stranger)
+    assert poll(make_api()) == 2
+
+
 def test_a_deleted_consumer_does_not_go_back_to_an_orphan(access, api, newest):
     Consumer.objects.create(workspace_id=access.workspace_id, name="bot", cursor=1)
     poll(api)

@@ -34,7 +34,7 @@ class _Plan:
 
 
 def import_chats(job: Job, chats: Sequence[Chat]) -> None:
-    chats = _chosen([chat for chat in chats if chat.lines], job.options.get("chat"))
+    chats = _chosen(chats, job.options.get("chat"))
     for option in ("conversation", "user"):
         if option in job.options and len(chats) > 1:
             raise Problem.at(option, f"The file holds {len(chats)} chats, so leave this out.")
@@ -42,8 +42,7 @@ def import_chats(job: Job, chats: Sequence[Chat]) -> None:
         raise Problem.at(
             "file", f"It has more than {limits.IMPORT_ROWS:,} messages. Export fewer.", Reason.TOO_LARGE
         )
-    played = next((chat.character.speaker for chat in chats if chat.character), "")
-    character = job.character(id_from(played, ""))
+    character = job.character(_played(chats))
     if (
         (speaker := job.options.get("speaker"))
         and chats
@@ -59,18 +58,22 @@ def import_chats(job: Job, chats: Sequence[Chat]) -> None:
 
 def users_in_chats(job: Job, chats: Sequence[Chat]) -> Iterator[tuple[str, str]]:
     """Everyone whom the file quotes, chosen or not, each with the character that they would be stored under."""
-    played = {id_from(chat.character.speaker, "") for chat in chats if chat.character} or {""}
-    characters = {job.options["character"]} if "character" in job.options else played
+    character = job.options.get("character") or _played(_chosen(chats, job.options.get("chat")))
     users = {line.speaker_id for chat in chats for line in giving_way(chat.lines)}
     users |= {job.options.get("user") or _nameless_user(chat) for chat in chats}
-    return ((character, user) for character in characters for user in users)
+    return ((character, user) for user in users)
+
+
+def _played(chosen: Sequence[Chat]) -> str:
+    return id_from(next((chat.character.speaker for chat in chosen if chat.character), ""), "")
 
 
 def _nameless_user(chat: Chat) -> str:
     return f"{chat.id.partition(':')[0]}:user"
 
 
-def _chosen(chats: list[Chat], wanted: str | None) -> list[Chat]:
+def _chosen(chats: Sequence[Chat], wanted: str | None) -> list[Chat]:
+    chats = [chat for chat in chats if chat.lines]
     found = [chat for chat in chats if not wanted or wanted.casefold() in map(str.casefold, chat.names)]
     if wanted and not found:
         names = ", ".join(chat.names[0] for chat in chats[:20] if chat.names)

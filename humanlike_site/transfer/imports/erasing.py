@@ -1,8 +1,11 @@
 """Takes a user who is being erased out of the stored uploads."""
 
+import logging
 import struct
 from collections.abc import Collection
 from functools import partial
+
+from django.db.models import Q
 
 from humanlike_site.transfer.imports.files import delete_file, delete_upload, read_file
 from humanlike_site.transfer.imports.job import Job
@@ -13,11 +16,17 @@ from memory.core.access.rights import Access
 from memory.core.db.steps import step
 from memory.core.errors import Problem
 
+logger = logging.getLogger(__name__)
+# The uploads whose users are known without parsing their files.
+PARSED = Q(subjects__isnull=False)
+# Any other is stopped by its worker, which heeds the erasures since it was queued.
+PARSED_OR_UNWATCHED = PARSED | ~Q(state=Upload.State.RUNNING) | Q(queued_at=None)
 
-def forget_uploads(access: Access, user: str) -> bool:
+
+def forget_uploads(access: Access, user: str, among: Q) -> bool:
     """Stops the imports that hold the user, and deletes the reports of those that did. True if there were any."""
     wanted, found = user_subjects(user, access.characters), False
-    uploads = Upload.objects.filter(workspace=access.workspace_id)
+    uploads = Upload.objects.filter(among, workspace=access.workspace_id)
     for pk in list(uploads.values_list("pk", flat=True)):
         if not (upload := uploads.filter(pk=pk).first()):
             continue
@@ -62,5 +71,8 @@ def _subjects_of(upload: Upload) -> Collection[int] | None:
         watch_users(job, read(job, raw))
     except Problem:
         return None  # Its worker will report the same problem, and delete the file.
+    except Exception:
+        logger.exception("Import %d could not be searched for an erased user.", upload.pk)
+        return None
     record_subjects(upload.pk, job.watch.subjects)
     return job.watch.subjects

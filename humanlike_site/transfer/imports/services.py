@@ -1,5 +1,6 @@
 """The one way in for a file, from the command, the admin or the API."""
 
+from collections.abc import Callable
 from pathlib import PurePath
 from typing import assert_never
 
@@ -44,9 +45,10 @@ def watch_users(job: Job, content: Content) -> None:
             job.watch.add_user(character, user)
 
 
-def store(job: Job, content: Content) -> None:
+def store(job: Job, content: Content, on_watched: Callable[[], None] = lambda: None) -> None:
     """Everything is checked before anything is written, and all of it appears at once."""
     watch_users(job, content)
+    on_watched()
     job.watch.check(job.access.workspace_id)
     match content:
         case Card():

@@ -15,7 +15,7 @@ from humanlike_site.transfer.imports.erasing import record_subjects, stop_upload
 from humanlike_site.transfer.imports.files import delete_file, delete_upload, read_file, write_file
 from humanlike_site.transfer.imports.job import Job
 from humanlike_site.transfer.imports.models import Upload
-from humanlike_site.transfer.imports.services import read, store, watch_users
+from humanlike_site.transfer.imports.services import read, store
 from humanlike_site.transfer.imports.types import JobOptions
 from memory.characters.erasures import Erased, ErasureWatch
 from memory.core import jobs, limits
@@ -82,7 +82,8 @@ def end_interrupted() -> None:
 
     def end_all() -> None:
         for batch in staging.left_behind(timezone.now()).order_by("stepped_at"):
-            staging.end(batch)
+            if not staging.try_to_end(batch):
+                staging.postpone(batch)
 
     _if_idle(end_all)
 
@@ -159,8 +160,5 @@ def _import(upload: Upload, lease: Lease) -> Job:
     job = Job(access, upload.name, upload.options, progress, watch=ErasureWatch(upload.queued_at))
     if (raw := read_file(upload)) is None:
         raise Problem.at("file", "Only a part of it is stored. Upload it again.")
-    content = read(job, raw)
-    watch_users(job, content)
-    record_subjects(upload.pk, job.watch.subjects)
-    store(job, content)
+    store(job, read(job, raw), lambda: record_subjects(upload.pk, job.watch.subjects))
     return job
