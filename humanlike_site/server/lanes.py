@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 
 from humanlike_site.server.places import Places
 from memory.core.api.asgi import Scope
+from memory.embeddings.backend import threads_for_waiting
 
 T = TypeVar("T")
 # The longest message, with each character escaped, is smaller.
@@ -38,7 +39,7 @@ class Lane:
 
 # Past its places, a request would be answered long after its client had given up.
 _health = Lane("health", threads=1, places=400)
-_turns = Lane("turns", threads=4, places=2000)
+_turns = Lane("turns", threads=4 + threads_for_waiting(), places=2000)
 _pages = Lane("pages", threads=3, places=400)
 _work = Lane("work", threads=2, places=200)
 # Apart from imports, which an erasure may have to stop.

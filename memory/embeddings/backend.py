@@ -47,7 +47,7 @@ class EmbeddingBackend:
         # It is neither downloaded nor loaded until then.
         self.is_needed = is_needed
         self._source, self._remote_model, self._prefixes = source, remote_model, prefixes
-        self._is_remote = source.startswith(("http://", "https://"))
+        self._is_remote = _is_url(source)
         self.state = "off" if source.lower() == "off" else "loading"
         self.name = None if self.state == "off" else self._public_name()
         # Stored with each vector, so that two models' vectors are never compared. Loading may change it.
@@ -196,6 +196,15 @@ def embeddings_status() -> EmbeddingsStatus:
     worst = min(needed, key=lambda backend: ("loading", "unavailable", "ready", "off").index(backend.state))
     name = ", ".join(backend.name for backend in needed if backend.name)
     return EmbeddingsStatus(name or None, worst.state, worst.error or (_SLOW if worst.is_slow else ""))
+
+
+def threads_for_waiting() -> int:
+    """How many threads a server must add, so that requests which wait for an endpoint hold up no others."""
+    return waiters.most_waiting() if _is_url(settings.HUMANLIKE_EMBEDDINGS) else 0
+
+
+def _is_url(source: str) -> bool:
+    return source.startswith(("http://", "https://"))
 
 
 @cache

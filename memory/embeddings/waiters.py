@@ -7,20 +7,32 @@ from concurrent.futures import Future, wait
 from functools import partial
 
 from celery import current_task
+from django.conf import settings
+from django.db import connection
 
 from memory.embeddings.embedder import Vectors
 
 QUERY_SECONDS, BATCH_SECONDS = 3.0, 15.0
-# Of the server's few threads. A task has a thread of its own, and is not counted.
-_MOST_WAITING = 2
+# Each has a thread of the server. A task has a thread of its own, and is not counted.
+_FEWEST_WAITING, _MOST_WAITING = 2, 16
+# For the usual four threads of turns, and four for all else.
+_OTHER_CONNECTIONS = 8
 _CHECK_EVERY_SECONDS = 10.0
+
+
+def most_waiting() -> int:
+    """A waiter holds no connection. But the threads that are added for waiters may all run queries at once."""
+    if connection.vendor != "postgresql":
+        return _MOST_WAITING
+    spare: int = settings.HUMANLIKE_DATABASE_POOL - _OTHER_CONNECTIONS
+    return min(max(spare, _FEWEST_WAITING), _MOST_WAITING)
 
 
 class Waiters:
     def __init__(self, check: Callable[[], bool]) -> None:
         """`check` makes one small request, and says whether it was answered."""
         self._check = check
-        self._places, self._watching = threading.Semaphore(_MOST_WAITING), threading.Lock()
+        self._places, self._watching = threading.Semaphore(most_waiting()), threading.Lock()
 
     @property
     def is_slow(self) -> bool:
@@ -28,7 +40,7 @@ class Waiters:
         return self._watching.locked()
 
     def wait_for(self, embed: Callable[[], Vectors | None], seconds: float) -> Vectors | None:
-        """None if the endpoint is slow, or others are waiting for it already."""
+        """None if the endpoint is slow, or too many are waiting for it already."""
         is_counted = not current_task
         if self.is_slow or (is_counted and not self._places.acquire(blocking=False)):
             return None

@@ -22,6 +22,8 @@ _rules_of = Prepared(
 _SECONDS_PER_TEXT, _SECONDS_PER_CHARACTER = 0.005, 0.000_02
 # How many times longer a text may become. Rules that match each other's replacements multiply it.
 _MOST_GROWTH = 10
+# A search cannot be stopped, so its worst case is checked first, as for lorebook keys.
+_MOST_STEPS = 100_000_000
 
 
 class _Clock:
@@ -62,6 +64,8 @@ class Redactor:
                 parts = _split(find, text, deadline)
                 parts[1::2] = [_mask(secret, replacement) for secret in parts[1::2]]
                 text = "".join(parts)
+            elif find in text:
+                text = text.replace(find, _mask(find, replacement))
         return text
 
     def everywhere(self, value: Any) -> Any:
@@ -81,7 +85,8 @@ def _mask(secret: str, mark: str) -> str:
     lengths = [
         end - start for start, end in pairwise([0, *sentence_ends(secret, protected(secret)), len(secret)])
     ]
-    if len(lengths) == 1:
+    # The stop of a single sentence is no place to cut it.
+    if len(lengths) == 1 or (lengths[1:] == [0] and not secret[-1].isspace()):
         return secret
     return "".join((mark if length >= len(mark) else "").ljust(length) for length in lengths)
 
@@ -91,6 +96,8 @@ def _split(pattern: str, text: str, deadline: float) -> list[str]:
 
     One search is linear, but a pattern such as `a.*b|a` reads to the end again after each match.
     """
+    if compiled(pattern).width * (size := len(text.encode())) > _MOST_STEPS:
+        raise _too_costly(f"have a pattern that repeats too much for a text of {size:,} bytes")
     kept, end = list[str](), 0
     matches = compiled(pattern).regexp.finditer(text)
     while time.thread_time() <= deadline:

@@ -3,6 +3,7 @@
 A text that a model refuses has the negative of the model's code in `embedded_by`, and no vector.
 """
 
+import logging
 import threading
 from collections import defaultdict
 from datetime import datetime
@@ -14,10 +15,12 @@ from memory.core import jobs
 from memory.core.db.prepared import Prepared, PreparedIn, update
 from memory.core.db.queries import advance, batches, count_backlog
 from memory.core.db.waiting import release_connection
+from memory.core.errors import Problem
 from memory.embeddings.backend import EmbeddingBackend, all_backends, embeddings_status, get_backend
 from memory.embeddings.embedder import Embedder, pack
 from memory.search.models import Document, Scope
 
+logger = logging.getLogger(__name__)
 _BATCH = 32
 _working, _in_a_batch = threading.Lock(), threading.Lock()
 # The models that were loaded when the stored vectors were last checked against them.
@@ -81,12 +84,18 @@ def embed_batch() -> int:
 def _embed_newest() -> int:
     if not get_backend().embedder or not (waiting := _waiting()):
         return 0
-    by_backend = defaultdict(list)
+    by_backend, unredacted = defaultdict(list), 0
     for pk, scope_id, edition, text, workspace_id in waiting:
         # A text whose own model is not there yet is passed over, so that it holds up no others.
         backend = own if (own := get_backend(text)).embedder else get_backend()
-        by_backend[backend].append((pk, scope_id, edition, backend.outgoing(text, workspace_id)))
-    return sum(_embed(backend, rows) for backend, rows in by_backend.items())
+        try:
+            by_backend[backend].append((pk, scope_id, edition, backend.outgoing(text, workspace_id)))
+        except Problem as problem:
+            # Left waiting, it would hold up every workspace.
+            logger.warning("Document %d of workspace %d gets no vector: %s", pk, workspace_id, problem)
+            _store(scope_id, [(pk, edition, b"", -backend.code)])
+            unredacted += 1
+    return unredacted + sum(_embed(backend, rows) for backend, rows in by_backend.items())
 
 
 def requeue_outdated() -> None:

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from context.conversations.services import lock_if_exists
 from memory.core import jobs
@@ -16,6 +16,8 @@ from replies.delivery.outbox import EXPIRES_AFTER, outbox_of
 # What came due this recently is left to its task.
 _GRACE = timedelta(seconds=1)
 _POSTPONE_AFTER = timedelta(minutes=1)
+# However busy the model is. It may be hung.
+_LONGEST_WAIT = timedelta(hours=1)
 
 
 def waiting(now: datetime) -> QuerySet[Draft]:
@@ -30,17 +32,18 @@ def remind(now: datetime, most: int = 1) -> None:
 def sweep(now: datetime) -> None:
     if not (oldest := Draft.objects.filter(due_at__lte=now - _GRACE).order_by("due_at").first()):
         return
-    if oldest.due_at < now - EXPIRES_AFTER:
-        _expire(now)
+    _expire(now)
     in_use = slots.count_in_use(now)
     if in_use and oldest.due_at < now - _POSTPONE_AFTER:
-        # The model is at work, so these wait for their turn. Only an outage lets a draft expire.
+        # The model is at work, so these wait for their turn. That is no outage.
         update_unlocked(waiting(now), due_at=now - _GRACE)
     remind(now, max(0, settings.HUMANLIKE_LLM_DRAFTS - in_use))
 
 
 def _expire(now: datetime) -> None:
-    late = Draft.objects.filter(due_at__lt=now - EXPIRES_AFTER)
+    # One that is being written is not due, and may finish.
+    is_old = Q(reply__created_at__lt=now - _LONGEST_WAIT, due_at__lte=now)
+    late = Draft.objects.filter(Q(due_at__lt=now - EXPIRES_AFTER) | is_old)
     for thread in set(late.values_list("thread", flat=True)[:100]):
         with transaction.atomic():
             if conversation := lock_if_exists(thread):

@@ -19,22 +19,32 @@ TYPING = timedelta(seconds=5)
 _REPEAT_SECONDS = 3
 # A draft shows typing when it starts.
 _JUST_STARTED = timedelta(seconds=1)
+# From each age on, only one in so many repeats is written.
+_SLOWER = ((timedelta(minutes=5), 20), (timedelta(minutes=1), 5))
 
 
 def sweep(now: datetime) -> None:
-    period = int(now.timestamp() // _REPEAT_SECONDS)
-    if Draft.objects.exists() and cache.add(f"typing:{period}", True, 2 * _REPEAT_SECONDS):
+    if Draft.objects.exists() and cache.add(f"typing:{_period(now)}", True, 2 * _REPEAT_SECONDS):
         repeat_typing(now)
 
 
 def repeat_typing(now: datetime) -> None:
     threads: dict[int, set[int]] = defaultdict(set)
     drafts = Draft.objects.filter(reply__created_at__lte=now - _JUST_STARTED)
-    for workspace_id, thread in drafts.values_list("reply__conversation__character__workspace", "thread"):
-        threads[workspace_id].add(thread)
+    for workspace_id, thread, created_at in drafts.values_list(
+        "reply__conversation__character__workspace", "thread", "reply__created_at"
+    ):
+        one_in = next((count for age, count in _SLOWER if now - created_at >= age), 1)
+        # The conversation's number spreads them over the periods.
+        if (_period(now) + thread) % one_in == 0:
+            threads[workspace_id].add(thread)
     for workspace_id, conversation_ids in threads.items():
         for batch in batches(sorted(conversation_ids), 50):
             _publish(workspace_id, batch)
+
+
+def _period(now: datetime) -> int:
+    return int(now.timestamp() // _REPEAT_SECONDS)
 
 
 @transaction.atomic

@@ -192,6 +192,18 @@ def test_a_failing_model_holds_nothing_up_and_catches_up_later(chat, memories, e
     assert "tea" not in extracting.asked[0]["messages"][1]["content"]
 
 
+def test_messages_that_are_too_costly_to_redact_are_skipped_for_good(api, talk, model, settings, caplog):
+    settings.HUMANLIKE_LLM_TASKS = ["extraction", "summaries"]
+    model.answers = ["[]"]
+    talk("Hello", "my knee finally healed", days_ago=2)
+    api.put("/api/v1/redactions", {"patterns": [f"[A-Z]|secret{n}" for n in range(7)]})
+    read_all()
+    assert api.get("/api/v1/status")["llm"]["pending"] == 0
+    (asked,) = model.asked
+    assert "knee" in asked["messages"][1]["content"]
+    assert "times longer" in caplog.text
+
+
 def test_messages_that_always_fail_are_given_up(chat, extracting, clock):
     extracting.answers = [400]
     chat.say("My knee finally healed.")

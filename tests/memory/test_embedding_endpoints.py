@@ -15,7 +15,7 @@ from context.extraction import judges
 from memory.core.cooldown import Cooldown
 from memory.embeddings import endpoint as http
 from memory.embeddings import waiters
-from memory.embeddings.backend import get_backend
+from memory.embeddings.backend import get_backend, threads_for_waiting
 from memory.search import backlog
 from memory.search.models import Document
 from tests.receiver import receiver
@@ -215,16 +215,39 @@ def test_a_result_that_went_by_keyword_is_not_cached(novel, endpoint):
     assert novel.ask("search", query={"text": "pet"})["total"] == 1
 
 
-def test_only_two_requests_wait_for_the_endpoint(endpoint, monkeypatch):
+def test_as_many_requests_wait_for_the_endpoint_as_there_are_threads_for(endpoint, monkeypatch):
     monkeypatch.setattr(waiters, "QUERY_SECONDS", 60)
-    over = threading.Event()
+    most, over = threads_for_waiting(), threading.Event()
+    assert most == (16 if connection.vendor == "sqlite" else 12)
     endpoint.fault = lambda texts: over.wait(60) and None
-    with ThreadPoolExecutor(6) as threads:
-        answers = as_completed([threads.submit(get_backend().embed, [note]) for note in NOTES[:6]])
+    with ThreadPoolExecutor(most + 4) as threads:
+        answers = as_completed([threads.submit(get_backend().embed, [note]) for note in NOTES[: most + 4]])
         turned_away = [next(answers).result() for _ in range(4)]
         over.set()
         assert turned_away == [None] * 4
-        assert [answer.result().shape for answer in answers] == [(1, 128)] * 2
+        assert [answer.result().shape for answer in answers] == [(1, 128)] * most
+
+
+@pytest.mark.parametrize(("pool", "threads"), [(2, 2), (20, 12), (50, 16)])
+def test_threads_are_added_only_for_an_endpoint_and_within_the_pool(settings, monkeypatch, pool, threads):
+    monkeypatch.setattr(waiters, "connection", SimpleNamespace(vendor="postgresql"))
+    settings.HUMANLIKE_DATABASE_POOL, settings.HUMANLIKE_EMBEDDINGS = pool, "auto"
+    assert threads_for_waiting() == 0
+    settings.HUMANLIKE_EMBEDDINGS = "http://127.0.0.1/v1"
+    assert threads_for_waiting() == threads
+
+
+def test_a_text_that_is_too_costly_to_redact_is_refused_and_holds_up_no_other(api, chat, make_api, endpoint):
+    other = make_api("other")
+    other.character()
+    other.chat().history(["a puppy"])
+    chat.history(["Hello"])
+    api.put("/api/v1/redactions", {"patterns": [f"[A-Z]|secret{n}" for n in range(7)]})
+    endpoint.taken.clear()
+    backlog.embed_backlog()
+    assert endpoint.taken == ["a puppy"]
+    assert counts(api) == ("ready", 0, 1)
+    assert counts(other) == ("ready", 0, 0)
 
 
 @pytest.mark.django_db(transaction=True)

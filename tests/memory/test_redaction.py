@@ -120,3 +120,13 @@ def test_a_secret_of_several_sentences_is_in_no_part_of_a_novel(api, novel):
     assert all("quillfeather" in repr(answer) for answer in answers())
     api.put(PATH, BLOCK)
     assert "quillfeather" not in repr(answers())
+
+
+def test_an_exact_text_of_several_sentences_is_in_no_part_of_a_novel(api, novel):
+    secret = "The vault opens to quillfeather.\n\n" + "Nobody may ever know of it. " * 30 + "So be it."
+    novel.write(f"It rained.\n\n{secret}\n\nThe vault was sold. The miller slept.", "")
+    assert "quillfeather" in repr(novel.found("vault"))
+    api.put(PATH, {"replacements": {secret: "[secret]", "was sold.": "went to a new owner."}})
+    found = repr(novel.found("vault"))
+    assert "quillfeather" not in found
+    assert "went to a new owner" in found

@@ -48,3 +48,11 @@ def test_a_pattern_that_rereads_the_text_for_each_match_runs_out_of_time(monkeyp
     assert redact("a" * 500 + "c") == "c"
     with pytest.raises(Problem, match="take too long"):
         redact("a" * 5000)
+
+
+def test_a_wide_pattern_is_not_run_on_a_long_text():
+    redact = Redactor((("(?s)BEGIN.{0,1000}END", True, "X"),))
+    assert redact("a BEGIN b END") == "a X"
+    for apply in (redact, redact.masked):
+        with pytest.raises(Problem, match="a text of 30,000 bytes"):
+            apply("字" * 10_000)

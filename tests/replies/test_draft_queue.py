@@ -3,6 +3,7 @@
 import socket
 import threading
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 from django.db import connection, transaction
@@ -53,6 +54,27 @@ def test_a_draft_expires_in_an_outage(ask, model, clock, events):
         clock.skip(minutes=4)
         queue.sweep(timezone.now())
     assert [event["data"]["reason"] for event in events("reply.expired")] == ["too_late"]
+
+
+def test_a_draft_expires_after_an_hour_behind_a_busy_model(ask, clock, events):
+    chats = []
+    for number in range(8):
+        chats.append(ask(f"text{number}"))
+        clock.skip(minutes=8)
+        with slots.take():
+            queue.sweep(timezone.now())
+    assert [replies(chat)[0]["state"] for chat in chats] == ["expired"] + ["drafting"] * 7
+    assert [event["data"]["reason"] for event in events("reply.expired")] == ["too_late"]
+
+
+def test_typing_is_repeated_less_often_as_a_draft_ages(ask, events):
+    ask("first")
+    began, totals = timezone.now(), []
+    for minute in (0, 2, 6):
+        for second in range(2, 60, 3):
+            repeat_typing(began + timedelta(minutes=minute, seconds=second))
+        totals.append(len(events("reply.typing")))
+    assert totals == [21, 25, 26]
 
 
 def test_typing_costs_the_same_queries_however_many_drafts_wait(ask, clock, events):

@@ -5,7 +5,8 @@ import time
 import pytest
 
 from memory.core.llm import client
-from memory.core.llm.errors import ModelError
+from memory.core.llm.errors import CutOff, ModelError
+from memory.core.llm.history import history_of
 from tests.replies.test_drafting import replies, write
 from tests.stand_ins import completion
 
@@ -68,6 +69,14 @@ PASSING_FAILURES = {
     "only reasoning": (completion("", reasoning_content="Hm"), "model_empty", "only reasoning"),
 }
 
+NO_REASONING = {"completion_tokens_details": {"reasoning_tokens": 0}}
+
+
+@pytest.fixture(autouse=True)
+def unknown_model():
+    """An earlier test's model may have had the same port."""
+    history_of.cache_clear()
+
 
 def test_each_failure_has_its_cause_and_advice_and_is_retried_only_if_that_can_help(model, subtests):
     for name, (answer, reason, words) in (FAILURES | PASSING_FAILURES).items():
@@ -86,6 +95,7 @@ def test_each_failure_has_its_cause_and_advice_and_is_retried_only_if_that_can_h
     [
         (completion("<think>Hm.</think>I was out. It cost 3.", "length"), "I was out."),
         (completion("我出门了。后来又去", "length", reasoning_content="嗯"), "我出门了。"),
+        (completion("I was out. It cost", "length", NO_REASONING), "I was out."),
         (completion("<think>Hm.</think>I was", "length"), "model_cut_off"),
         (completion("Okay, the user greets me. I should", "length"), "model_cut_off"),
         (completion("", "length", reasoning="Hm"), "model_reasoning_limit"),
@@ -103,6 +113,24 @@ def test_a_cut_off_answer_is_paid_for_once_and_only_its_whole_sentences_are_sent
     (reply,) = replies(chat)
     assert (reply["reason"] or "".join(chunk["text"] for chunk in reply["chunks"])) == outcome
     assert api.get("/api/v1/status")["llm"]["tokens"]["replies"]["requests"] == 1
+
+
+@pytest.mark.parametrize(
+    ("earlier", "usage", "is_an_answer"),
+    [
+        (["Hi.", "Yes."], None, True),
+        (["Hi."], None, False),
+        (["Hm.</think>Hi.", "Hi.", "Yes."], None, False),
+        (["Hm.</think>Hi."], NO_REASONING, False),
+    ],
+)
+def test_earlier_answers_tell_whether_a_cut_off_text_may_be_reasoning(model, earlier, usage, is_an_answer):
+    model.answers = [*map(completion, earlier), completion("I was out. It cost", "length", usage)]
+    for _ in earlier:
+        client.complete(HELLO)
+    with pytest.raises(CutOff) as raised:
+        client.complete(HELLO)
+    assert raised.value.text == ("I was out. It cost" if is_an_answer else "")
 
 
 def test_the_first_request_waits_for_the_model_to_load_and_later_ones_do_not(model, settings, monkeypatch):

@@ -1,6 +1,7 @@
 """The model reads new messages for facts, and finished sittings for summaries. Everything works without it."""
 
 import logging
+from collections.abc import Callable
 from datetime import timedelta
 from itertools import takewhile
 
@@ -16,6 +17,7 @@ from context.extraction.llm.exchange import Exchange, fitting
 from context.extraction.llm.models import ExtractionCursor
 from memory.core import jobs
 from memory.core.db.leases import Lease
+from memory.core.errors import Problem
 from memory.core.llm import client, slots
 from memory.core.llm.errors import ModelError
 from memory.language.tokens import count_tokens
@@ -29,7 +31,7 @@ _MOST_FAILURES = 5
 # These come from the messages or the token limit. The same request would be paid for, and fail, again.
 _FINAL = ("model_cut_off", "model_reasoning_limit", "model_filtered", "model_declined")
 # But half of the messages may need a shorter answer, or lack the one that is objected to.
-_FEWER_MAY_HELP = ("model_cut_off", "model_filtered", "model_declined")
+_FEWER_MAY_HELP = ("model_cut_off", "model_filtered", "model_declined", "redaction_limit")
 _MOST_HALVINGS = 2
 _Reading = facts.FactReading | summaries.SummaryReading
 
@@ -90,8 +92,7 @@ def _extract_from(
     cursor: ExtractionCursor, lease: Lease, lead: list[Message], new: list[Message], halvings: int
 ) -> bool:
     """Whether the cursor is now past them."""
-    reading = facts.FactReading(Exchange(cursor.conversation, lead + new), new[0].pk)
-    error = _ask(cursor, lease, reading)
+    reading, error = _ask(cursor, lease, lead + new, lambda exchange: facts.FactReading(exchange, new[0].pk))
     if error and error.reason in _FEWER_MAY_HELP and halvings and (middle := len(new) // 2):
         # The lead is left out, since it may be what is objected to.
         return all(
@@ -104,25 +105,34 @@ def _summarise(cursor: ExtractionCursor, lease: Lease) -> bool:
     sitting, is_over = _next_sitting(cursor)
     if not is_over or _ready(sitting) != sitting:
         return False
-    reading = summaries.SummaryReading(Exchange(cursor.conversation, sitting))
-    _store(cursor, "summarised_to", sitting, reading, _ask(cursor, lease, reading))
+    reading, error = _ask(cursor, lease, sitting, summaries.SummaryReading)
+    _store(cursor, "summarised_to", sitting, reading, error)
     return True
 
 
-def _ask(cursor: ExtractionCursor, lease: Lease, reading: _Reading) -> ModelError | None:
+def _ask(
+    cursor: ExtractionCursor, lease: Lease, messages: list[Message], start: Callable[[Exchange], _Reading]
+) -> tuple[_Reading | None, ModelError | None]:
     """Raises an error that is worth another attempt, and returns one that is not."""
     lease.renew(_time_for_request())
     try:
+        reading = start(Exchange(cursor.conversation, messages))
         reading.ask()
+    except Problem as problem:  # The redactions cost too much, and would do so again.
+        return None, ModelError("redaction_limit", problem.message, retry_after=None)
     except ModelError as error:
         if error.reason not in _FINAL and cursor.failures + 1 < _MOST_FAILURES:
             raise
-        return error
-    return None
+        return reading, error
+    return reading, None
 
 
 def _store(
-    cursor: ExtractionCursor, field: str, messages: list[Message], reading: _Reading, error: ModelError | None
+    cursor: ExtractionCursor,
+    field: str,
+    messages: list[Message],
+    reading: _Reading | None,
+    error: ModelError | None,
 ) -> bool:
     """Whether the cursor moved."""
     if error:
@@ -130,11 +140,14 @@ def _store(
     with transaction.atomic():
         if not lock_if_exists(cursor.pk):
             return False
-        seen = {message.pk: message.document.edition for message in reading.messages}
+        seen = {
+            message.pk: message.document.edition for message in (reading.messages if reading else messages)
+        }
         if seen != dict(Message.objects.filter(pk__in=list(seen)).values_list("pk", "document__edition")):
             # One was edited, unsent or forgotten meanwhile, and the answer may hold its words.
             return False
-        reading.store()
+        if reading:
+            reading.store()
         # An import or an edit may have moved the cursor back meanwhile.
         unmoved = ExtractionCursor.objects.filter(pk=cursor.pk, **{field: getattr(cursor, field)})
         setattr(cursor, field, messages[-1].pk)

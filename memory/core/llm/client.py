@@ -14,6 +14,7 @@ from memory.core.db.waiting import release_connection
 from memory.core.llm import slots
 from memory.core.llm.completions import Completion
 from memory.core.llm.errors import ModelError, error_of, error_of_page
+from memory.core.llm.history import history_of
 from memory.core.llm.usage import Spender, record_usage
 
 _TICK_SECONDS = 0.5
@@ -50,7 +51,7 @@ def complete(
         completion = Completion(_body_of(_wait_for_response(messages, is_wanted)))
         if spender:
             record_usage(spender, messages, completion.content, completion.usage)
-        answer = completion.answer()
+        answer = completion.answer(history_of(settings.HUMANLIKE_LLM_URL, settings.HUMANLIKE_LLM_MODEL))
     except ModelError as error:
         metrics.MODEL_SECONDS.labels(error.reason).observe(time.perf_counter() - began)
         raise

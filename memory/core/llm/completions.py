@@ -5,6 +5,7 @@ from typing import Any
 from memory.core import limits
 from memory.core.llm.answers import has_reasoning, without_reasoning
 from memory.core.llm.errors import CutOff, ModelError, error_of, filtered
+from memory.core.llm.history import History
 
 # Finish reasons. `model_length` is Mistral's, `abort` and `repetition` are vLLM's, and the longest is DeepSeek's.
 _OUT_OF_TOKENS = ("length", "model_length")
@@ -27,7 +28,8 @@ class Completion:
         self._message, self.usage = _object(self._choice.get("message")), _object(body.get("usage"))
         self.content = "".join(self._parts("text"))
 
-    def answer(self) -> str:
+    def answer(self, history: History) -> str:
+        """Also adds it to the model's history."""
         finish, text = self._choice.get("finish_reason"), without_reasoning(self.content)
         if self._error:
             raise error_of(200, self._error)
@@ -38,8 +40,9 @@ class Completion:
             raise ModelError("model_declined", cause, str(refusal), retry_after=None)
         if finish in _BROKEN_OFF:
             raise ModelError("model_error", f"The model's server broke the answer off ({finish}).")
+        history.add(has_reasoned=self._has_reasoned(), is_finished=bool(text) and finish == "stop")
         if finish in _OUT_OF_TOKENS:
-            raise self._out_of_tokens(text)
+            raise self._out_of_tokens(text, history)
         if len(text) > limits.TEXT_LENGTH:
             raise CutOff(text[: limits.TEXT_LENGTH])
         if not text:
@@ -47,10 +50,12 @@ class Completion:
             raise ModelError("model_empty", f"The model's answer {what}.")
         return text
 
-    def _out_of_tokens(self, text: str) -> ModelError:
+    def _out_of_tokens(self, text: str, history: History) -> ModelError:
         if not self._has_reasoned():
             # If the chat template opens the reasoning, then reasoning that is cut off looks like an answer.
-            return CutOff("")
+            has_evidence = self._reasoning_tokens() == 0 or history.has_finished_answers()
+            # A server that does not parse reasoning may count none.
+            return CutOff(text if has_evidence and not history.shows_reasoning() else "")
         if text and text != self._reasoning().strip():
             return CutOff(text)
         cause = (
@@ -63,9 +68,12 @@ class Completion:
         return bool(
             self._reasoning().strip()
             or self._parts("thinking")
-            or _object(self.usage.get("completion_tokens_details")).get("reasoning_tokens")
+            or self._reasoning_tokens()
             or has_reasoning(self.content)
         )
+
+    def _reasoning_tokens(self) -> Any:
+        return _object(self.usage.get("completion_tokens_details")).get("reasoning_tokens")
 
     def _reasoning(self) -> str:
         return str(self._message.get("reasoning_content") or self._message.get("reasoning") or "")
