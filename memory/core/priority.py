@@ -52,11 +52,11 @@ def turn_priority() -> Iterator[None]:
         _turns.discard(threading.get_ident())
 
 
-def yield_to_turns() -> None:
+def yield_to_turns(longest: float = _LONGEST_PAUSE) -> None:
     """For background work, between its steps and outside any transaction. Under a flood, it slows and goes on."""
     if threading.get_ident() in _turns:
         return
-    deadline = time.monotonic() + _LONGEST_PAUSE
+    deadline = time.monotonic() + longest
     # One turn often follows another at once.
     while (now := time.monotonic()) < deadline and (_turns or now < _last_turn[0] + _PAUSE):
         time.sleep(_PAUSE)

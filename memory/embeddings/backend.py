@@ -47,7 +47,7 @@ class EmbeddingBackend:
         # It is neither downloaded nor loaded until then.
         self.is_needed = is_needed
         self._source, self._remote_model, self._prefixes = source, remote_model, prefixes
-        self._is_remote = _is_url(source)
+        self.is_remote = _is_url(source)
         self.state = "off" if source.lower() == "off" else "loading"
         self.name = None if self.state == "off" else self._public_name()
         # Stored with each vector, so that two models' vectors are never compared. Loading may change it.
@@ -74,7 +74,7 @@ class EmbeddingBackend:
             if not self._is_due():
                 return
             try:
-                self.embedder = self._load_remote() if self._is_remote else self._load_local()
+                self.embedder = self._load_remote() if self.is_remote else self._load_local()
             except Exception as error:
                 self._fail(error)
             else:
@@ -85,7 +85,7 @@ class EmbeddingBackend:
         if not (embedder := self.embedder):
             return None
         prefix = embedder.prefixes.query
-        if not self._is_remote:
+        if not self.is_remote:
             vectors = self._embed(embedder, texts, prefix)
         elif (vectors := embedder.recent(texts, prefix)) is None and not in_transaction():
             release_connection()
@@ -99,7 +99,7 @@ class EmbeddingBackend:
 
     def embed_ahead(self, text: str) -> Future[Vectors | None] | None:
         """Starts on a query's vector on another core, so that `embed` will find it. Only a local model does."""
-        if self._is_remote or not self.embedder or not self.embedder.reads(text):
+        if self.is_remote or not self.embedder or not self.embedder.reads(text):
             return None
         return _ahead.submit(self.embed, [text])
 
@@ -107,12 +107,12 @@ class EmbeddingBackend:
         """For background work. A text that the model refuses gets zeros. None if there is no model just now."""
         if not (embedder := self.embedder):
             return None
-        if self._is_remote:
+        if self.is_remote:
             release_connection()
         return self._embed(embedder, texts, embedder.prefixes.document)
 
     def outgoing(self, text: str, workspace_id: int) -> str:
-        return redactor(workspace_id)(text) if self._is_remote else text
+        return redactor(workspace_id)(text) if self.is_remote else text
 
     def _load_remote(self) -> Embedder:
         if not self._remote:
@@ -172,7 +172,7 @@ class EmbeddingBackend:
         )
 
     def _public_name(self) -> str:
-        if not self._is_remote:
+        if not self.is_remote:
             return self._source
         return f"{self._remote_model or 'default'} at {urlsplit(self._source).netloc.rpartition('@')[2]}"
 

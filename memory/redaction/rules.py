@@ -23,7 +23,7 @@ _SECONDS_PER_TEXT, _SECONDS_PER_CHARACTER = 0.005, 0.000_02
 # How many times longer a text may become. Rules that match each other's replacements multiply it.
 _MOST_GROWTH = 10
 # A search cannot be stopped, so its worst case is checked first, as for lorebook keys.
-_MOST_STEPS = 100_000_000
+_MOST_STEPS = 1_000_000_000
 
 
 class _Clock:

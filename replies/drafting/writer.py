@@ -1,13 +1,13 @@
 """Has the model write a draft, and turns it into a paced reply or a failure."""
 
 import logging
-import random
 import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import cache
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, transaction
@@ -28,6 +28,7 @@ from memory.core.llm.client import Abandoned
 from memory.core.llm.errors import CutOff, ModelError
 from memory.core.llm.usage import Spender
 from memory.core.priority import yield_to_delivery, yield_to_turns
+from memory.embeddings.backend import get_backend
 from memory.language.sentences import sentence_ends
 from memory.language.spans import protected
 from replies.delivery.models import Draft, Reply
@@ -42,7 +43,8 @@ ATTEMPTS = 3
 _LONGEST_WAIT = 30
 _LEASE = timedelta(seconds=10)
 _renewals = Renewals(Draft, "due_at", "attempts", _LEASE, check_seconds=0.4)
-_starting = threading.Lock()
+# Someone is waiting for a draft too, so it gives way only briefly.
+_LONGEST_PAUSE = 0.06
 
 
 def write_draft(reply_id: int) -> None:
@@ -68,15 +70,16 @@ def sweep(now: datetime) -> None:
 def _turn_to_start() -> Iterator[None]:
     """Drafts build their prompts one at a time, after turns and chunks. Many at once would take the whole CPU."""
     release_connection()
-    # One that waits for a remote embedding must not hold up the rest, and they must not all stop waiting together.
-    is_alone = _starting.acquire(timeout=random.uniform(1, 3))
-    try:
-        yield_to_turns()
+    with _starting():
+        yield_to_turns(_LONGEST_PAUSE)
         yield_to_delivery()
         yield
-    finally:
-        if is_alone:
-            _starting.release()
+
+
+@cache
+def _starting() -> threading.Semaphore:
+    # A prompt that waits for an embeddings endpoint uses no CPU, and must not hold up the rest.
+    return threading.Semaphore(8 if get_backend().is_remote else 1)
 
 
 def _claim() -> tuple[Draft, Lease] | None:

@@ -77,7 +77,9 @@ def imports(size):
         {"name": "Sam", "is_user": not n % 2, "send_date": 10**9 + n * 60, "mes": f"{sentence(chance)} {n}"}
         for n in range(size)
     ]
-    return [("POST", f"/api/v1/imports?character=big{n}", samples.json_lines(lines)) for n in range(6)]
+    return [
+        ("POST", f"/api/v1/imports?character=big{n}&user=sam", samples.json_lines(lines)) for n in range(6)
+    ]
 
 
 def novels():
@@ -126,7 +128,7 @@ def main():
                     probe.run("100 automatic replies", lambda: automatic_replies(api, 100), idle)
                 if "imports" in options.beside:
                     probe.run("six imports", lambda: together(api, files), idle)
-                    exports = [("GET", "/api/v1/users/Sam/export", b"")] * 2
+                    exports = [("GET", "/api/v1/users/sam/export", b"")] * 2
                     probe.run("learning from them, and two exports", lambda: together(api, exports), idle)
                 if "novels" in options.beside:
                     probe.run("four manuscripts", lambda: together(api, books), idle)
