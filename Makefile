@@ -7,7 +7,7 @@ run: .venv/.run
 	$(BIN)/humanlike serve --demo $(ARGS)
 
 test: .venv/.test
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

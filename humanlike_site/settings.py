@@ -177,6 +177,8 @@ DATABASES = {"default": _database(env.text("DATABASE_URL"))}
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_TASK_IGNORE_RESULT = True
+# Or each new thread would search every installed package for a backend, though none is used.
+CELERY_RESULT_BACKEND_THREAD_SAFE = True
 # The sweeper covers for a task that was not sent, so a request does not try twice.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None

@@ -52,7 +52,7 @@ def write_draft(reply_id: int) -> None:
     if not queue.waiting(timezone.now()).exists():
         return
     with ExitStack() as starting:
-        starting.enter_context(_turn_to_start())
+        starting.enter_context(_turn_to_work())
         with slots.take() as has_slot:
             if not has_slot or not (claim := _claim()):
                 return
@@ -67,17 +67,17 @@ def sweep(now: datetime) -> None:
 
 
 @contextmanager
-def _turn_to_start() -> Iterator[None]:
-    """Drafts build their prompts one at a time, after turns and chunks. Many at once would take the whole CPU."""
+def _turn_to_work() -> Iterator[None]:
+    """Drafts start and end one at a time, after turns and chunks. Many at once would take the whole CPU."""
     release_connection()
-    with _starting():
+    with _working():
         yield_to_turns(_LONGEST_PAUSE)
         yield_to_delivery()
         yield
 
 
 @cache
-def _starting() -> threading.Semaphore:
+def _working() -> threading.Semaphore:
     # A prompt that waits for an embeddings endpoint uses no CPU, and must not hold up the rest.
     return threading.Semaphore(8 if get_backend().is_remote else 1)
 
@@ -105,7 +105,10 @@ class _Writer:
         try:
             with _renewals.renewing(self.draft.pk, self.draft.attempts):
                 while message := self.messages.filter(ref=self.reply.in_reply_to).first():
-                    if self._schedule(message, self._answer(message)):
+                    steps = self._answer(message)
+                    with _turn_to_work():
+                        is_scheduled = self._schedule(message, steps)
+                    if is_scheduled:
                         return None
         except ModelError as error:
             return self._retry_or_fail(error)
