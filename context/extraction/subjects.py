@@ -11,20 +11,22 @@ from memory.language.vocabulary import STOP_WORDS, words
 # Each role, and then its other names.
 _PARTNER = (
     "partner husband hubby wife wifey spouse boyfriend bf girlfriend gf fiance fiancee missus npy "
-    "老公 老婆 丈夫 妻子 爱人 老伴 媳妇 对象 男朋友 女朋友 男友 女友 未婚夫 未婚妻"
+    "老公 老婆 丈夫 妻子 爱人 老伴 媳妇 对象 男朋友 女朋友 男友 女友 未婚夫 未婚妻 太太 愛人 對象"
 )
 _PEOPLE = """
-    mother mum mom mam mama mummy mommy 妈妈 母亲 老妈 妈; father dad daddy papa 爸爸 父亲 老爸 爸;
-    grandmother grandma gran granny nan nana 奶奶; 外婆 姥姥; grandfather grandpa grandad granddad 爷爷; 外公 姥爷;
-    sister sis 姐姐 姐; 妹妹 妹; brother 哥哥 哥; 弟弟 弟; son 儿子; daughter 女儿 闺女;
+    mother mum mom mam mama mummy mommy 妈妈 母亲 老妈 妈 媽媽 媽; father dad daddy papa 爸爸 父亲 老爸 爸;
+    grandmother grandma gran granny nan nana 奶奶 阿嬤; 外婆 姥姥;
+    grandfather grandpa grandad granddad 爷爷 爺爺 阿公; 外公 姥爷;
+    sister sis 姐姐 姐; 妹妹 妹; brother 哥哥 哥; 弟弟 弟; son 儿子 兒子;
+    daughter 女儿 闺女 女兒;
     aunt auntie 姑姑 小姨; uncle 叔叔 舅舅 舅 叔;
-    niece 侄女 外甥女; nephew 侄子 外甥; grandson 孙子 外孙; granddaughter 孙女 外孙女; cousin 表哥 表姐 表弟 表妹;
+    niece 侄女 外甥女; nephew 侄子 外甥; grandson 孙子 外孙 孫子; granddaughter 孙女 外孙女; cousin 表哥 表姐 表弟 表妹;
     kid kids child children baby 孩子 宝宝; friend mate bestie 朋友 闺蜜 发小; neighbour neighbor 邻居;
     flatmate roommate housemate roomie 室友; boss manager 老板 领导; colleague coworker 同事;
     classmate 同学; 婆婆; 公公; 岳母 丈母娘; 岳父 老丈人; 亲家; 女婿; 儿媳; 嫂子; 姐夫
 """
 _PETS = """
-    dog puppy pup doggo 狗狗 狗子 狗; cat kitten kitty 猫咪 猫; rabbit bunny 兔子; hamster 仓鼠;
+    dog puppy pup doggo 狗狗 狗子 狗; cat kitten kitty 猫咪 猫 貓; rabbit bunny 兔子; hamster 仓鼠;
     parrot budgie bird 鹦鹉;
     tortoise turtle 乌龟; horse pony; goldfish 金鱼; ferret; lizard gecko; pet 宠物
 """
@@ -63,7 +65,7 @@ NEGATION = regex.compile(
 DEATH = regex.compile(
     r"(?i)\b(?:died|dead|death|passed|lost|gone|buried|funeral|killed|rip"
     r"|put (?:\w+ ){0,2}(?:down|to sleep))\b"
-    r"|走[了啦]|没[了啦]|[去过过逝]世|死|不在了|[喵汪]星|安乐|离开"
+    r"|走[了啦]|没[了啦]|[去过過逝]世|死|不在了|[喵汪]星|安乐|离开"
 )
 _ROLE_FIRST = regex.compile(
     rf"(?i)^\W*(?:(?:and|but|so)\s)?(?:(?:my|our|her|his) (?:\w+ )?|我们?家?的?(?:[那这][位个])?[老小大]?)?(?:{_ROLE})"

@@ -34,7 +34,7 @@ from memory.redaction.rules import Redactor
 
 # How sure the classifier must be to store a fact: with an embedding model, and by words alone.
 # In Chinese it is bolder, and as often wrong at a higher figure.
-_SURE, _SURE_IN_CHINESE = (0.68, 0.78), (0.8, 0.85)
+_SURE, _SURE_IN_CHINESE = (0.68, 0.78), (0.72, 0.85)
 # A long statement is also judged phrase by phrase, which gives chance more tries.
 _PHRASE_DOUBT = 0.1
 # Under this, and with nobody named, its phrases are not worth the model's time.
@@ -234,8 +234,7 @@ class _UserMessage:
         # A fact about "her" is only worth keeping if we can say who she is.
         person, source = self._person_before(judged.statement)
         if not person:
-            is_theirs = leads or judged.label in ("people", "partner")
-            return None if is_theirs and judged.label not in NEWS else Finding(with_slot(fact))
+            return None if leads and judged.label not in NEWS else Finding(with_slot(fact))
         if leads and judged.label in ("people", "pet"):
             label = "pet" if subject_of(person).is_pet else "people"
             fact = replace(fact, label=label, type=TYPES[label])
