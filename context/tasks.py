@@ -5,8 +5,13 @@ from context.extraction.llm import reader
 
 
 @shared_task(name="context.extract")
-def extract(conversation_id: int, *others: int) -> None:
-    services.extract_in_turns([conversation_id, *others])
+def extract(conversation_id: int) -> None:
+    services.extract_in_turns([conversation_id])
+
+
+@shared_task(name="context.extract_several")
+def extract_several(conversation_ids: list[int]) -> None:
+    services.extract_in_turns(conversation_ids)
 
 
 @shared_task(name="context.read")

@@ -98,7 +98,7 @@ def sweep(now: datetime) -> None:
     # It goes on from here next time, so that every conversation gets its turn however many wait.
     _swept_to[0] = ids[-1] if len(ids) == _MOST_SWEPT else 0
     if ids:
-        jobs.enqueue("context.extract", *ids, expires=2)
+        jobs.enqueue("context.extract_several", ids, expires=2)
 
 
 def catch_up() -> None:

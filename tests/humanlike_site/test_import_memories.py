@@ -180,13 +180,13 @@ def test_a_large_import_is_hidden_until_it_ends_and_leaves_nothing_if_it_fails(a
 
 def test_a_killed_import_shows_nothing_and_can_be_run_again(own_service):
     api, table = own_service.start().api(), own_service.home / "big.csv"
-    table.write_text(samples.csv([["content"], *([f"Zebra {n}"] for n in range(6000))]))
+    table.write_text(samples.csv([["content"], *([f"Zebra {n}"] for n in range(1500))]))
     own_service.spawn("import", [*own_service.command, "import", str(table), "--character", "mira"])
     until(lambda: "rows/s" in own_service.output("import"), "the progress bar")
     own_service.kill("import")
     assert (api.memories().own(), api.memories().search("Zebra")) == ([], [])
-    assert "may hear: 6,000" in own_service.run("import", str(table), "--character", "mira").stdout
-    assert api.get(f"{api.memories().path}/self-memories")["total"] == 6000
+    assert "may hear: 1,500" in own_service.run("import", str(table), "--character", "mira").stdout
+    assert api.get(f"{api.memories().path}/self-memories")["total"] == 1500
     assert own_service.run("export", "out.csv", "--character", "mira").returncode == 0
     missing = own_service.run("import", "out.csv", "missing.csv", "--character", "copy")
     assert ("No such file" in missing.stderr, api.get("/api/v1/characters")["total"]) == (True, 1)

@@ -54,5 +54,5 @@ def test_a_wide_pattern_is_not_run_on_a_long_text():
     redact = Redactor((("(?s)BEGIN.{0,1000}END", True, "X"),))
     assert redact("a BEGIN b END") == "a X"
     for apply in (redact, redact.masked):
-        with pytest.raises(Problem, match="a text of 30,000 bytes"):
-            apply("字" * 10_000)
+        with pytest.raises(Problem, match="a text of 300,000 bytes"):
+            apply("字" * 100_000)

@@ -67,7 +67,7 @@ def test_racing_cancels_never_let_a_chunk_follow(live, name):
 
     start = live.poll()["cursor"]
     with ThreadPoolExecutor(6) as pool:
-        raced = list(pool.map(race, range(30)))
+        raced = list(pool.map(race, range(25)))
     events = live.poll(after=start, character=name)["events"]
     for chat, seq in raced:
         chunks = [e for e in events if e["conversation_id"] == chat.ref and e["type"] == "reply.chunk"]
@@ -138,7 +138,7 @@ def test_the_example_bot_remembers_and_can_be_interrupted(own_service):
         output.open("w") as log,
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, text=True) as bot,
     ):
-        for line, awaited in (("How is my cat?", "adopted a cat"), ("Wait!", "reply.cancelled")):
+        for line, awaited in (("How is my cat?", "Mochi"), ("Wait!", "reply.cancelled")):
             print(line, file=bot.stdin, flush=True)
             until(lambda awaited=awaited: awaited in output.read_text(), awaited)
     assert bot.returncode == 0

@@ -30,7 +30,7 @@ def test_no_turn_without_debounce_or_for_overheard_or_unsent_messages(api, chat,
     (ref,) = say_each(chat, clock, 1, 0)
     api.delete(f"{chat.path}/messages/{ref}")
     clock.run(9)
-    assert events() == []
+    assert [event["type"] for event in events()] == ["message.deleted"]
 
 
 def test_each_user_of_a_group_has_their_own_turn(api, clock, events):
