@@ -1,12 +1,10 @@
 """Gathers the messages and memories for one turn's prompt."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
 from itertools import takewhile
-from typing import Any
 
 from django.utils import timezone
 
@@ -51,13 +49,10 @@ def context_for_message(access: Access, message: Message, meta: Meta | None, opt
     access.require(Right.READ)
     assert message.author
     # The search most often wants this very text. While a long history is read, another core can embed it.
-    is_long = message.conversation.user_messages >= _LONG_HISTORY
-    embedding = get_backend(message.text).embed_ahead(message.text) if is_long else None
+    if message.conversation.user_messages >= _LONG_HISTORY:
+        get_backend(message.text).embed_ahead(message.text)
     turn = _Turn(
-        Retriever(message.conversation, message.author_id, message.document.scene_id),
-        options,
-        message.pk,
-        embedding,
+        Retriever(message.conversation, message.author_id, message.document.scene_id), options, message.pk
     )
     return turn.build(message.author.ref, meta, message.sent_at)
 
@@ -82,10 +77,8 @@ def context_for_now(
 
 
 class _Turn:
-    def __init__(
-        self, retriever: Retriever, options: Options, latest_id: int = 0, embedding: Future[Any] | None = None
-    ) -> None:
-        self.retriever, self.options, self.embedding = retriever, options, embedding
+    def __init__(self, retriever: Retriever, options: Options, latest_id: int = 0) -> None:
+        self.retriever, self.options = retriever, options
         self.sitting_gap = retriever.conversation.character.sitting_gap_seconds
         retriever.set_aside(latest_id)
         ids = [latest_id, *retriever.recent(min(_MOST_RECENT, CLOSE_MESSAGES + options.max_tokens // 25))]
@@ -167,8 +160,6 @@ class _Turn:
             retriever.set_aside(asked[0].document_id)
         lore = retriever.triggered([said.text for said in self.said[:50]], _MOST_LORE)
         earlier = rolling_summary(retriever, [said.document_id for said in self.said], tokens // 8, redact)
-        if self.embedding:
-            self.embedding.result()
         selection = Selection(retriever, text, self._rankings(asked, now), now)
         offers = {
             "pinned": _offers(retriever.pinned(tokens // 8), Section.PINNED),

@@ -3,7 +3,7 @@
 import logging
 import threading
 import zlib
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -57,7 +57,7 @@ class EmbeddingBackend:
         # It outlives an outage, with what it has found out about the endpoint.
         self._remote: RemoteModel | None = None
         self._waiters = waiters.Waiters(self._answers)
-        self._loading = threading.Lock()
+        self._loading, self._started = threading.Lock(), threading.local()
         self._cooldown, self._retry_seconds = Cooldown(), _RETRY_SECONDS[0]
 
     @property
@@ -84,6 +84,8 @@ class EmbeddingBackend:
         """Queries, which someone is waiting for. None if they must go by keyword."""
         if not (embedder := self.embedder):
             return None
+        if started := vars(self._started).pop("future", None):
+            started.result()
         prefix = embedder.prefixes.query
         if not self.is_remote:
             vectors = self._embed(embedder, texts, prefix)
@@ -97,11 +99,10 @@ class EmbeddingBackend:
             return None
         return vectors
 
-    def embed_ahead(self, text: str) -> Future[Vectors | None] | None:
-        """Starts on a query's vector on another core, so that `embed` will find it. Only a local model does."""
-        if self.is_remote or not self.embedder or not self.embedder.reads(text):
-            return None
-        return _ahead.submit(self.embed, [text])
+    def embed_ahead(self, text: str) -> None:
+        """Starts on a query's vector on another core, for this thread's next `embed`. Only a local model does."""
+        if not self.is_remote and self.embedder and self.embedder.reads(text):
+            self._started.future = _ahead.submit(self.embed, [text])
 
     def embed_documents(self, texts: list[str]) -> Vectors | None:
         """For background work. A text that the model refuses gets zeros. None if there is no model just now."""

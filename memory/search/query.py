@@ -1,9 +1,10 @@
 """What a question asks for: its words, its meaning, whose words it is after, and which days."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, tzinfo
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -71,7 +72,8 @@ class Meaning:
 @dataclass(frozen=True)
 class Query:
     terms: Mapping[str, float] = field(default_factory=dict)
-    meaning: Meaning | None = None
+    # Called as late as can be, since the model may be at work on another core.
+    meaning: Callable[[], Meaning | None] = field(default_factory=lambda: partial(_meaning, ""))
     # For each row of the corpus, from 0 to 1: is it from or about the one who is asked after?
     speaker: NDArray[np.floating] | None = None
     spans: Sequence[tuple[float, float]] = ()
@@ -84,7 +86,7 @@ class Query:
 def plain_query(workspace_id: int, text: str, words: str, entities: Mapping[str, NDArray[np.intp]]) -> Query:
     """For prose, which has no speakers and no calendar. `words` is the text without the entities' names."""
     outgoing = get_backend(text).outgoing(text, workspace_id)
-    return Query(_weighted(words), _meaning(outgoing[-_MOST_CHARACTERS // 2 :]), entities=entities)
+    return Query(_weighted(words), partial(_meaning, outgoing[-_MOST_CHARACTERS // 2 :]), entities=entities)
 
 
 def understand(text: str, setting: Setting, columns: Columns, known: NDArray[np.bool_]) -> Query:
@@ -108,9 +110,10 @@ def understand(text: str, setting: Setting, columns: Columns, known: NDArray[np.
         before = " ".join(reversed(earlier))[-400:]
         weights = _weighted(_TELLING.sub(" ", before), 0.6) | weights
         topic = f"{before} {topic}"
+    to_embed = _ends_of(outgoing) if is_redacted else topic
     return Query(
         terms=weights,
-        meaning=_meaning(_ends_of(outgoing) if is_redacted else topic) if weights else None,
+        meaning=partial(_meaning, to_embed if weights else ""),
         speaker=speaker if named else _by_pronoun(topic, setting, columns),
         spans=[(_midnight(p.start, setting.zone), _midnight(p.end, setting.zone)) for p in found[:8]],
         date_weight=1.0 if is_search else 0.2,

@@ -124,20 +124,24 @@ class Ranking:
         alone = keywords.alone()
         scale = alone.max() or 1.0
         keyword, asks = alone / scale, columns.asks[rows]
+        introduced, nearby, of_sitting = (
+            keywords.introduced(),
+            keywords.with_neighbours(),
+            keywords.of_sitting(),
+        )
+        self.coverage = keywords.coverage()
         meaning = self._meaning(corpus, query, keyword)
         match = (keyword + meaning) / 2
-        self.coverage = keywords.coverage()
         self.signals = {
-            "keyword": w.keyword * keyword + w.introduced * keywords.introduced() / scale,
+            "keyword": w.keyword * keyword + w.introduced * introduced / scale,
             # Most words of a long query are beside its point, so its meaning is trusted more.
             "meaning": w.meaning * (1 + min(word_count(query.terms) / _LONG_QUERY_WORDS, 1)) * meaning,
-            "neighbours": w.nearby_words * keywords.with_neighbours() / scale
+            "neighbours": w.nearby_words * nearby / scale
             + timeline.from_before(match * (w.after_match + w.after_question * asks), 1)
             + timeline.from_before(match * w.two_after, 2)
             + timeline.from_before(match * w.before_match, -1)
             + timeline.from_before(match * w.two_before, -2),
-            "sitting": w.sitting_words * _unit(keywords.of_sitting())
-            + w.sitting_best * timeline.best_of_sitting(match),
+            "sitting": w.sitting_words * _unit(of_sitting) + w.sitting_best * timeline.best_of_sitting(match),
         }
         if meaning is keyword:  # No model had a say, so the words take its share.
             self.signals["keyword"] += self.signals.pop("meaning")
@@ -161,7 +165,7 @@ class Ranking:
 
     def _meaning(self, corpus: Corpus, query: Query, keyword: Scores) -> Scores:
         """A text with no vector, as yet or in its language, is judged by its words."""
-        if not (meaning := query.meaning):
+        if not (meaning := query.meaning()):
             return keyword
         cosines = corpus.similarities(meaning.vector, meaning.model)[self.timeline.rows].astype(np.float64)
         if not (embedded := cosines != 0).any():
