@@ -133,7 +133,7 @@ def _classifier(name: str, backend: EmbeddingBackend | None) -> Classifier:
     ):
         kept = Classifier(**arrays)
         # A folder or an endpoint can change its model and keep its name.
-        if np.linalg.norm(kept.vectors[0] - first) < 0.25:
+        if np.linalg.norm(kept.vectors[0] - first) < 0.14:
             return kept
     # An example that the model refuses has a vector of zeros, and so teaches by its words alone.
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4), "examples") as threads:

@@ -69,7 +69,7 @@ def extract(conversation_id: int) -> None:
 
 def extract_in_turns(conversation_ids: Sequence[int]) -> None:
     """Reads a few messages of each conversation at a time, so that a long history holds up no live chat."""
-    backlog.embed_batch()  # New messages are cheaper to embed together, and their vectors are then at hand.
+    backlog.embed_batch()  # First, so that the backlog and extraction do not both embed a new message.
     _queue.extendleft(set(conversation_ids).difference(_queue.copy()))
     while _queue and _reading.acquire(blocking=False):
         try:

@@ -14,7 +14,6 @@ from memory.embeddings.pooling import Pooling
 
 logger = logging.getLogger(__name__)
 _MOST_TOKENS = 256
-_RUN_TOKENS, _MOST_PADDING = 100, 3
 _INPUTS = {"words", "input_ids", "attention_mask", "token_type_ids", "position_ids"}
 
 
@@ -37,13 +36,8 @@ class LocalModel:
             raise ValueError(f"The model needs the input '{min(unknown)}'. Export it for feature extraction.")
 
     def __call__(self, texts: Sequence[str], prefix: str = "") -> NDArray[np.float32]:
-        tokens = [self._tokenize(prefix + text[: _MOST_TOKENS * 8]) for text in texts]
-        vectors: dict[int, NDArray[np.float32]] = {}
-        for places in self._groups(tokens):
-            vectors.update(
-                zip(places, self._embed_or_zeros([tokens[p] for p in places], prefix), strict=True)
-            )
-        return np.array([vectors[place] for place in range(len(texts))], np.float32)
+        # One at a time: padding costs more than batching saves, and would change a quantised model's answer.
+        return np.array([self._embed_or_zeros(text, prefix) for text in texts], np.float32)
 
     def own_prefixes(self) -> Prefixes:
         """The prompts that sentence-transformers would use for a query and for a document."""
@@ -56,52 +50,33 @@ class LocalModel:
 
         return Prefixes(first_of("query"), first_of("document", "passage", "corpus"))
 
-    def _groups(self, tokens: list[list[int]]) -> list[list[int]]:
-        """Each run reads all the weights, which is half of a short text's cost. So texts of like length share one."""
-        takes_several = "attention_mask" in self._inputs and self._inputs["attention_mask"][0] != 1
-        groups: list[list[int]] = []
-        for place in sorted(range(len(tokens)), key=lambda place: len(tokens[place])):
-            length, last = len(tokens[place]), groups[-1] if groups and takes_several else []
-            if last and length <= len(tokens[last[0]]) + _MOST_PADDING and length * len(last) < _RUN_TOKENS:
-                last.append(place)
-            else:
-                groups.append([place])
-        return groups
-
-    def _embed_or_zeros(self, group: list[list[int]], prefix: str) -> list[NDArray[np.float32]]:
+    def _embed_or_zeros(self, text: str, prefix: str) -> NDArray[np.float32]:
         try:
-            vectors = self._embed(group, prefix)
-            if not np.isfinite(vectors).all():
+            vector = self._embed(text, prefix)
+            if not np.isfinite(vector).all():
                 raise FloatingPointError
         except Exception as error:
-            if len(group) > 1:
-                return [self._embed_or_zeros([tokens], prefix)[0] for tokens in group]
             # This raises too, if the model is at fault.
-            vectors = [np.zeros_like(self._embed([self._tokenize(prefix + HARMLESS)], prefix)[0])]
+            vector = np.zeros_like(self._embed(HARMLESS, prefix))
             logger.warning("A text cannot be embedded, so it goes by keyword: %s", type(error).__name__)
-        return vectors
+        return vector
 
-    def _embed(self, group: list[list[int]], prefix: str) -> list[NDArray[np.float32]]:
+    def _embed(self, text: str, prefix: str) -> NDArray[np.float32]:
         yield_to_delivery()
+        tokens = self._tokenize(prefix + text[: _MOST_TOKENS * 8])
         if "words" in self._inputs:
-            outputs = self._session.run(None, {"words": self._word_vectors(group[0])})[:1]
+            output = self._session.run(None, {"words": self._word_vectors(tokens)})[0]
         else:
-            ids, mask = np.zeros((2, len(group), max(map(len, group))), np.int64)
-            for row, tokens in enumerate(group):
-                ids[row, : len(tokens)], mask[row, : len(tokens)] = tokens, 1
+            ids = np.array([tokens], np.int64)
             inputs = {
                 "input_ids": ids,
-                "attention_mask": mask,
+                "attention_mask": np.ones_like(ids),
                 "token_type_ids": np.zeros_like(ids),
-                "position_ids": np.indices(ids.shape, np.int64)[1],
+                "position_ids": np.arange(len(tokens), dtype=np.int64)[None],
             }
-            outputs = self._session.run(None, {name: inputs[name] for name in self._inputs})[0]
-        return [self._pooled(output, tokens, prefix) for output, tokens in zip(outputs, group, strict=True)]
-
-    def _pooled(self, output: NDArray[np.float32], tokens: list[int], prefix: str) -> NDArray[np.float32]:
+            output = self._session.run(None, {name: inputs[name] for name in self._inputs})[0][0]
         if output.ndim == 1:  # The graph has pooled them itself.
             return np.asarray(output)
-        output = output[: len(tokens)]
         if self.pooling.includes_prefix or not prefix:
             return self.pooling(output, 0)
         alone = self._tokenize(prefix)
