@@ -3,6 +3,7 @@ from django.db import transaction
 from memory.core import http_client, limits
 from memory.core.access.models import Right
 from memory.core.access.rights import Access
+from memory.core.db.conflicts import despite_erasure
 from memory.core.errors import Problem, Reason
 from memory.refs import new_ref
 from replies.webhooks.models import Webhook
@@ -51,7 +52,8 @@ def change_webhook(access: Access, webhook: Webhook, values: WebhookValues) -> N
 
 def delete_webhook(access: Access, webhook: Webhook) -> None:
     access.require(Right.WRITE)
-    webhook.delete()
+    # On PostgreSQL, an event may be queued for it meanwhile.
+    despite_erasure(Webhook.objects.filter(pk=webhook.pk).delete)
 
 
 def _character(access: Access, ref: str | None) -> str:
